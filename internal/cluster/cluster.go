@@ -1,0 +1,36 @@
+// Package cluster defines what the harness needs of each cluster type.
+package cluster
+
+import (
+	"context"
+
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/target"
+)
+
+// The cluster types.
+const (
+	Auto     = "auto"
+	Kind     = "kind"
+	Embedded = "embedded"
+	Existing = "existing"
+)
+
+// PluginName is the name under which Rollouts know the plugin.
+const PluginName = "argoproj-labs/gatewayAPI"
+
+// Cluster is one cell's cluster, with its gateway, Rollouts controller and plugin.
+type Cluster interface {
+	// Start returns when the cell is ready for specs. Stop must be called even if it fails.
+	Start(ctx context.Context) (target.Target, error)
+	// Components lists what Start observed.
+	Components() []result.Component
+	// CollectLogs writes the log of every component into dir.
+	CollectLogs(ctx context.Context, dir string) error
+	// HowToEnter returns the command that lets a user work with a kept cluster.
+	HowToEnter() string
+	// Stop removes all that Start made.
+	Stop(ctx context.Context) error
+
+	target.Faults
+}

@@ -1,0 +1,185 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Cell is one combination of versions, with everything that matrix.yaml says about it.
+type Cell struct {
+	Provider string `json:"provider"`
+	// Release has the version Latest, and charts with no version, in a cell that follows the newest release.
+	Release     Release      `json:"release"`
+	GatewayAPI  string       `json:"gatewayAPI"`
+	Channel     Channel      `json:"channel"`
+	Kubernetes  Kubernetes   `json:"kubernetes"`
+	Rollouts    Rollouts     `json:"rollouts"`
+	Etcd        string       `json:"etcd"`
+	Required    bool         `json:"required,omitempty"`
+	Serial      bool         `json:"serial,omitempty"`
+	Focus       string       `json:"focus,omitempty"`
+	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
+}
+
+// ID names the cell in file names, job names and tables.
+func (c Cell) ID() string {
+	return fmt.Sprintf("%s-%s_gateway-api-%s-%s_rollouts-%s_kubernetes-%s",
+		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version)
+}
+
+// String describes the cell to a person.
+func (c Cell) String() string {
+	return fmt.Sprintf("%s %s, Gateway API %s %s, Rollouts %s, Kubernetes %s",
+		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version)
+}
+
+// Query is what a user asked for. Empty fields are free.
+type Query struct {
+	Provider   string
+	Version    string
+	GatewayAPI string
+	Channel    string
+	Kubernetes string
+	Rollouts   string
+}
+
+// Cells resolves every row.
+func (m *Matrix) Cells() ([]Cell, error) {
+	cells := make([]Cell, len(m.Rows))
+	for i, row := range m.Rows {
+		cell, err := m.resolve(row)
+		if err != nil {
+			return nil, fmt.Errorf("cells[%d]: %w", i, err)
+		}
+		cells[i] = cell
+	}
+	return cells, nil
+}
+
+// Select returns the cell to run for a query: the first listed cell that fits it, or else an unlisted
+// combination of listed versions, which is never required.
+func (m *Matrix) Select(q Query) (Cell, error) {
+	cells, err := m.Cells()
+	if err != nil {
+		return Cell{}, err
+	}
+	for _, cell := range cells {
+		// A cell that follows the newest release runs only when asked for by name.
+		if q.Fits(cell) && (cell.Release.Version != Latest || q.Version != "") {
+			return cell, nil
+		}
+	}
+	row := Row{
+		Provider: q.Provider, Version: q.Version, GatewayAPI: q.GatewayAPI,
+		Channel: Channel(q.Channel), Kubernetes: q.Kubernetes, Rollouts: q.Rollouts,
+	}
+	// An old release may not start on the default CRDs, so they come from its own first cell.
+	if i := slices.IndexFunc(cells, Query{Provider: q.Provider, Version: q.Version}.Fits); i >= 0 {
+		row.GatewayAPI = cmp.Or(row.GatewayAPI, cells[i].GatewayAPI)
+	}
+	cell, err := m.resolve(row)
+	if err != nil {
+		return Cell{}, err
+	}
+	// Running alone is a need of the release, whichever versions surround it.
+	cell.Serial = slices.ContainsFunc(cells, func(listed Cell) bool {
+		return listed.Serial && listed.Provider == cell.Provider && listed.Release.Version == cell.Release.Version
+	})
+	return cell, nil
+}
+
+// Fits reports whether the cell has every value that the query names.
+func (q Query) Fits(c Cell) bool {
+	return fits(q.Provider, c.Provider) && fits(q.Version, c.Release.Version) && fits(q.GatewayAPI, c.GatewayAPI) &&
+		fits(q.Channel, string(c.Channel)) && fits(q.Kubernetes, c.Kubernetes.Version) && fits(q.Rollouts, c.Rollouts.Version)
+}
+
+func fits(typed, value string) bool { return typed == "" || Matches(typed, value) }
+
+func (m *Matrix) resolve(row Row) (Cell, error) {
+	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus}
+	provider, err := pick("provider", row.Provider, m.Providers, func(p Provider) string { return p.Name })
+	if err != nil {
+		return Cell{}, err
+	}
+	cell.Provider = provider.Name
+	if cell.GatewayAPI, err = pick("Gateway API version", row.GatewayAPI, m.GatewayAPI, func(v string) string { return v }); err != nil {
+		return Cell{}, err
+	}
+	if cell.Channel, err = pick("channel", string(row.Channel), []Channel{Experimental, Standard}, func(c Channel) string { return string(c) }); err != nil {
+		return Cell{}, err
+	}
+	if cell.Kubernetes, err = pick("Kubernetes version", row.Kubernetes, m.Kubernetes, func(k Kubernetes) string { return k.Version }); err != nil {
+		return Cell{}, err
+	}
+	if cell.Rollouts, err = pick("Rollouts version", row.Rollouts, m.Rollouts, func(r Rollouts) string { return r.Version }); err != nil {
+		return Cell{}, err
+	}
+	if cell.Release, err = provider.release(row.Version, cell.GatewayAPI, cell.Channel); err != nil {
+		return Cell{}, err
+	}
+	for _, issue := range m.KnownIssues {
+		if (Query{Provider: issue.Provider, Version: issue.Version, Rollouts: issue.Rollouts}).Fits(cell) {
+			cell.KnownIssues = append(cell.KnownIssues, issue)
+		}
+	}
+	return cell, nil
+}
+
+// release picks the named release, or with no name the newest that starts on the CRDs.
+func (p Provider) release(version, gatewayAPI string, channel Channel) (Release, error) {
+	starts := func(r Release) bool {
+		return r.Needs.GatewayAPI.Contains(gatewayAPI) && cmp.Or(r.Needs.Channel, channel) == channel
+	}
+	if i := slices.IndexFunc(p.Releases, starts); version == "" && i >= 0 {
+		return p.Releases[i], nil
+	}
+	latest := Matches(version, Latest)
+	if latest {
+		version = ""
+	}
+	release, err := pick(p.Name+" version", version, p.Releases, func(r Release) string { return r.Version })
+	if err != nil {
+		return Release{}, err
+	}
+	if !starts(release) {
+		return Release{}, fmt.Errorf("%s %s does not start on Gateway API %s %s: %s; use %s",
+			p.Name, release.Version, gatewayAPI, channel, release.Needs.Reason, release.Needs)
+	}
+	if latest {
+		release = Release{Version: Latest, Charts: slices.Clone(release.Charts)}
+		for i := range release.Charts {
+			release.Charts[i].Version = ""
+		}
+	}
+	return release, nil
+}
+
+// String says which CRDs meet the needs.
+func (n Needs) String() string {
+	text := "Gateway API"
+	if n.GatewayAPI.Min != "" {
+		text += " from " + n.GatewayAPI.Min
+	}
+	if n.GatewayAPI.Max != "" {
+		text += " up to " + n.GatewayAPI.Max
+	}
+	if n.Channel != "" {
+		text += ", " + string(n.Channel) + " channel"
+	}
+	return text
+}
+
+// pick returns the first item that typed names. Nothing typed means the first item.
+func pick[T any](what, typed string, items []T, name func(T) string) (T, error) {
+	names := make([]string, len(items))
+	for i, item := range items {
+		if names[i] = name(item); fits(typed, names[i]) {
+			return item, nil
+		}
+	}
+	var none T
+	return none, fmt.Errorf("unknown %s %q: use one of %s, or add it to matrix.yaml", what, typed, strings.Join(names, ", "))
+}

@@ -1,0 +1,115 @@
+// Package matrix reads matrix.yaml, the one place that names the versions under test, and resolves it into cells.
+package matrix
+
+// FormatVersion is the version of the matrix.yaml format that this release writes about and reads.
+const FormatVersion = 1
+
+// Latest is the provider version that is resolved from the chart repository when the cell runs.
+const Latest = "latest"
+
+// Channel is a Gateway API release channel.
+type Channel string
+
+// The Gateway API release channels.
+const (
+	Standard     Channel = "standard"
+	Experimental Channel = "experimental"
+)
+
+// Matrix is the content of matrix.yaml. The first entry of Kubernetes, Rollouts and GatewayAPI is the default.
+type Matrix struct {
+	Version     int          `yaml:"version"`
+	Etcd        string       `yaml:"etcd"`
+	Kubernetes  []Kubernetes `yaml:"kubernetes"`
+	Rollouts    []Rollouts   `yaml:"rollouts"`
+	GatewayAPI  []string     `yaml:"gatewayAPI"`
+	Providers   []Provider   `yaml:"providers"`
+	Rows        []Row        `yaml:"cells"`
+	KnownIssues []KnownIssue `yaml:"knownIssues"`
+	Waivers     []Waiver     `yaml:"waivers"`
+}
+
+// Kubernetes is one Kubernetes version, with the kind node image that runs it.
+type Kubernetes struct {
+	Version   string `yaml:"version" json:"version"`
+	NodeImage string `yaml:"nodeImage" json:"nodeImage"`
+}
+
+// Rollouts is one Argo Rollouts version, with the chart that installs it on kind.
+type Rollouts struct {
+	Version string `yaml:"version" json:"version"`
+	Chart   Chart  `yaml:"chart" json:"chart"`
+}
+
+// Chart is a Helm chart in an HTTP or OCI repository.
+type Chart struct {
+	Repo    string `yaml:"repo" json:"repo"`
+	Name    string `yaml:"name" json:"name"`
+	Version string `yaml:"version" json:"version"`
+}
+
+// Provider lists a gateway's releases, newest first.
+type Provider struct {
+	Name     string    `yaml:"name"`
+	Releases []Release `yaml:"releases"`
+}
+
+// Release is one version of a provider.
+type Release struct {
+	Version string `yaml:"version" json:"version"`
+	Needs   Needs  `yaml:"needs" json:"-"`
+	// Programs pins what the embedded cluster runs, by name. Without it the release runs only on kind.
+	Programs map[string]string `yaml:"programs" json:"programs,omitempty"`
+	// Charts are installed on kind, in order. Without them the release runs only on the embedded cluster.
+	Charts []Chart `yaml:"charts" json:"charts,omitempty"`
+}
+
+// Needs says which CRDs a release can start on, so that other combinations are refused rather than left to hang.
+type Needs struct {
+	GatewayAPI Range   `yaml:"gatewayAPI"`
+	Channel    Channel `yaml:"channel"`
+	Reason     string  `yaml:"reason"`
+}
+
+// Range is an inclusive range of minor versions. An empty end is open.
+type Range struct {
+	Min string `yaml:"min"`
+	Max string `yaml:"max"`
+}
+
+// Row is one entry under `cells`. Empty fields take the defaults; the default channel is experimental.
+type Row struct {
+	Provider   string  `yaml:"provider"`
+	Version    string  `yaml:"version"`
+	GatewayAPI string  `yaml:"gatewayAPI"`
+	Channel    Channel `yaml:"channel"`
+	Kubernetes string  `yaml:"kubernetes"`
+	Rollouts   string  `yaml:"rollouts"`
+	// Required cells gate releases.
+	Required bool `yaml:"required"`
+	// Serial cells run one spec at a time, because one spec's state can break another's routes.
+	Serial bool `yaml:"serial"`
+	// Focus is a Ginkgo label filter that limits what the cell runs. A required cell has none.
+	Focus string `yaml:"focus"`
+}
+
+// KnownIssue declares that one check of one spec fails through no fault of the plugin.
+type KnownIssue struct {
+	Spec  string `yaml:"spec" json:"spec"`
+	Check string `yaml:"check" json:"check"`
+	// Provider, Version and Rollouts narrow the cells that it applies to. Empty means all.
+	Provider string `yaml:"provider" json:"-"`
+	Version  string `yaml:"version" json:"-"`
+	Rollouts string `yaml:"rollouts" json:"-"`
+	Reason   string `yaml:"reason" json:"reason"`
+	// Intermittent keeps the spec from turning red when it passes.
+	Intermittent bool `yaml:"intermittent" json:"intermittent,omitempty"`
+}
+
+// Waiver lets the gate pass without a provider's required cells until it expires.
+type Waiver struct {
+	Provider string `yaml:"provider" json:"provider"`
+	Reason   string `yaml:"reason" json:"reason"`
+	// Expires is the last day on which it holds, as YYYY-MM-DD.
+	Expires string `yaml:"expires" json:"expires"`
+}

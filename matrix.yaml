@@ -1,0 +1,110 @@
+# The versions under test. Nothing else in the project pins one. See docs/matrix.md.
+version: 1
+
+etcd: v3.6.17
+
+# The first entry of each list is the default.
+kubernetes:
+  - version: v1.34.3
+    nodeImage: kindest/node:v1.34.3
+  - version: v1.33.4
+    nodeImage: kindest/node:v1.33.4
+
+rollouts:
+  - version: v1.10.1
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.43.0}
+  - version: v1.9.2
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
+  - version: v1.8.5
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.40.7}
+  - version: v1.7.2
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.38.2}
+
+gatewayAPI: [v1.6.3, v1.7.1, v1.5.1, v1.4.1, v1.3.0, v1.2.1, v0.7.0]
+
+providers:
+  - name: traefik
+    releases:
+      - version: 3.7.1
+        needs:
+          gatewayAPI: {min: v1.5}
+          reason: it waits for ever for TLSRoute v1, which older bundles do not serve
+        programs: {traefik: 3.7.1}
+        charts:
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 41.3.0}
+      - version: 3.6.12
+        needs:
+          gatewayAPI: {min: v1.4}
+          reason: it waits for ever for BackendTLSPolicy v1, which older bundles do not serve
+        programs: {traefik: 3.6.12}
+        charts:
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 39.0.9}
+      - version: 2.11.2
+        needs:
+          gatewayAPI: {max: v0.7}
+          channel: experimental
+          reason: it waits for ever for the v1alpha2 versions of Gateway and of every route kind
+        programs: {traefik: 2.11.2}
+
+  - name: envoy
+    releases:
+      - version: 1.9.1
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {envoy-gateway: v1.9.1, envoy: 1.39.1}
+        charts:
+          - {repo: "oci://docker.io/envoyproxy", name: gateway-crds-helm, version: v1.9.1}
+          - {repo: "oci://docker.io/envoyproxy", name: gateway-helm, version: v1.9.1}
+
+  - name: istio
+    releases:
+      - version: "1.31"
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        # Istio's tags are not Go module versions, so this is a commit of the 1.31 line.
+        programs: {pilot-discovery: v0.0.0-20260827124520-eed52ebb66ad, envoy: 1.39.1}
+        charts:
+          - {repo: "https://blob.istio.io/istio-release/charts", name: base, version: 1.31.0}
+          - {repo: "https://blob.istio.io/istio-release/charts", name: istiod, version: 1.31.0}
+
+  - name: kong
+    releases:
+      - version: 3.5.13
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {kong-ingress-controller: 3.5.13, kong: 3.9.3, kong-crds: v1.5.2}
+        charts:
+          - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
+      - version: 3.1.3
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {kong-ingress-controller: 3.1.3, kong: 3.9.3, kong-crds: v1.5.2}
+
+# A provider's first cell is what `make e2e PROVIDER=...` runs.
+cells:
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, required: true}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.6.3, required: true}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, required: true}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
+
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core}
+  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core}
+  - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core}
+  - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
+
+  - {provider: traefik, version: latest, gatewayAPI: v1.7.1}
+  - {provider: envoy, version: latest, gatewayAPI: v1.6.3}
+  - {provider: istio, version: latest, gatewayAPI: v1.6.3}
+  - {provider: kong, version: latest, gatewayAPI: v1.6.3}
+
+knownIssues: []
+
+waivers: []

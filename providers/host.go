@@ -1,0 +1,4 @@
+package providers
+
+// Host is the embedded cluster, as a provider sees it.
+type Host interface{}
