@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/trueweight/trueweight/internal/files"
 )
 
 // Parse reads a matrix. The name is used in errors.
@@ -16,4 +18,13 @@ func Parse(name string, data []byte) (*Matrix, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &m, nil
+}
+
+// Load reads a matrix file.
+func Load(path string) (*Matrix, error) {
+	data, err := files.Read(path, 1)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
 }

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trueweight/trueweight"
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
+// matrixFlag adds --matrix, and returns the function that reads the matrix once flags are parsed.
+func matrixFlag(cmd *cobra.Command) func() (*matrix.Matrix, error) {
+	cmd.Flags().String("matrix", "", "read the versions from this `file` (default: the matrix.yaml built in)")
+	_ = cmd.MarkFlagFilename("matrix", "yaml", "yml")
+	return func() (*matrix.Matrix, error) { return readMatrix(cmd) }
+}
+
+func readMatrix(cmd *cobra.Command) (*matrix.Matrix, error) {
+	if path, _ := cmd.Flags().GetString("matrix"); path != "" {
+		return matrix.Load(path)
+	}
+	return matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
+}
+
+// queryFlags adds the flags that choose cells. Each completes to the values that fit the others.
+func queryFlags(cmd *cobra.Command) *matrix.Query {
+	var q matrix.Query
+	for _, flag := range []struct {
+		name, usage string
+		value       *string
+		of          func(matrix.Cell) string
+	}{
+		{"provider", "the gateway, by `name`", &q.Provider, func(c matrix.Cell) string { return c.Provider }},
+		{"provider-version", "the gateway's `version`, or latest", &q.Version, func(c matrix.Cell) string { return c.Release.Version }},
+		{"gateway-api", "the Gateway API `version`", &q.GatewayAPI, func(c matrix.Cell) string { return c.GatewayAPI }},
+		{"channel", "the Gateway API `channel`: standard or experimental", &q.Channel, func(c matrix.Cell) string { return string(c.Channel) }},
+		{"kubernetes", "the Kubernetes `version`", &q.Kubernetes, func(c matrix.Cell) string { return c.Kubernetes.Version }},
+		{"rollouts", "the Argo Rollouts `version`", &q.Rollouts, func(c matrix.Cell) string { return c.Rollouts.Version }},
+	} {
+		cmd.Flags().StringVar(flag.value, flag.name, "", flag.usage)
+		_ = cmd.RegisterFlagCompletionFunc(flag.name, func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+			return completeFromCells(cmd, q, flag.of), cobra.ShellCompDirectiveNoFileComp
+		})
+	}
+	return &q
+}
+
+func completeFromCells(cmd *cobra.Command, q matrix.Query, of func(matrix.Cell) string) []string {
+	m, err := readMatrix(cmd)
+	if err != nil {
+		return nil
+	}
+	cells, _ := m.Cells()
+	var values []string
+	for _, cell := range cells {
+		if q.Fits(cell) {
+			values = append(values, of(cell))
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
