@@ -1,5 +1,42 @@
 // Package programs obtains the pinned programs and manifests that cells run, once, into the user's cache folder.
 package programs
 
-// Program is one pinned program or bundle of manifests.
-type Program struct{}
+import (
+	"context"
+
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// Program is one pinned executable, or one folder of manifests.
+type Program struct {
+	Name    string
+	Version string
+	// Sources are tried in order. A program with none is the user's to supply, on PATH or by name.
+	Sources []Source
+	// VersionArgs make the executable print its version, so that a local file can be checked against the cell.
+	VersionArgs []string
+	// Caveat says how the program differs from what its makers ship, whatever its source.
+	Caveat string
+	// Package is the makers' system package. A local file that is not part of it gets a caveat.
+	Package string
+}
+
+// Source is one way to obtain a program.
+type Source interface {
+	// Origin names the source for results, with a caveat if it is not the makers' own.
+	Origin() (name, caveat string)
+	// Needs names the command that Install runs, if any.
+	Needs() string
+	// Install creates dest. Anything else that it needs it may put in scratch.
+	Install(ctx context.Context, dest, scratch string) error
+}
+
+// Installed is a program that is ready to use.
+type Installed struct {
+	// Path is the executable, or the folder of manifests.
+	Path string
+	result.Component
+}
+
+// Set is installed programs by name.
+type Set map[string]Installed

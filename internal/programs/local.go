@@ -1,0 +1,96 @@
+package programs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// MissingError lists the programs that the user has to supply and that are not on PATH.
+type MissingError struct{ Programs []Program }
+
+func (e *MissingError) Error() string {
+	names := make([]string, len(e.Programs))
+	for i, p := range e.Programs {
+		names[i] = p.Name + " " + p.Version
+	}
+	return "not on PATH: " + strings.Join(names, " and ")
+}
+
+var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// inspectLocal refuses a file of another version, since its result would be published under the cell's.
+func inspectLocal(ctx context.Context, p Program, path string) (Installed, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return Installed{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Installed{}, fmt.Errorf("local %s: %w", p.Name, err)
+	}
+	installed := Installed{Path: path, Component: result.Component{Name: p.Name, Version: "unknown", Source: "local file", Caveat: p.Caveat}}
+	if !inPackage(ctx, p.Package, path) {
+		installed.Caveat = cmp.Or(p.Caveat, "a local build, not its makers' package")
+	}
+	if info.IsDir() {
+		return installed, nil
+	}
+	if installed.SHA256, err = SHA256(path); err != nil || p.VersionArgs == nil {
+		return installed, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, path, p.VersionArgs...).CombinedOutput()
+	if err != nil {
+		return Installed{}, fmt.Errorf("ask %s for its version: %w: %s", path, err, output)
+	}
+	found := string(versionPattern.Find(output))
+	if !matrix.Matches(p.Version, found) {
+		return Installed{}, fmt.Errorf("%s reports version %q, but this cell needs %s %s: name that version with --program %s=FILE, or choose another cell",
+			path, found, p.Name, p.Version, p.Name)
+	}
+	installed.Version = p.Version
+	return installed, nil
+}
+
+// inPackage asks the system's package manager whether the file belongs to the named package.
+func inPackage(ctx context.Context, name, path string) bool {
+	if name == "" {
+		return false
+	}
+	for _, query := range [][]string{{"dpkg-query", "--search"}, {"rpm", "--query", "--queryformat", "%{NAME}:", "--file"}} {
+		owner, err := exec.CommandContext(ctx, query[0], append(query[1:], path)...).Output()
+		if err == nil && strings.HasPrefix(string(owner), name+":") {
+			return true
+		}
+	}
+	return false
+}
+
+// SHA256 returns a file's digest in hexadecimal.
+func SHA256(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return "", fmt.Errorf("read %s: %w", path, err)
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
