@@ -2,9 +2,9 @@ package matrix
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Cell is one combination of versions, with everything that matrix.yaml says about it.
@@ -35,6 +35,15 @@ func (c Cell) String() string {
 		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version)
 }
 
+// Flags returns the flags of `trueweight run` that choose exactly this cell.
+func (c Cell) Flags() []string {
+	return []string{
+		"--provider", c.Provider, "--provider-version", c.Release.Version,
+		"--gateway-api", c.GatewayAPI, "--channel", string(c.Channel),
+		"--rollouts", c.Rollouts.Version, "--kubernetes", c.Kubernetes.Version,
+	}
+}
+
 // Query is what a user asked for. Empty fields are free.
 type Query struct {
 	Provider   string
@@ -56,6 +65,22 @@ func (m *Matrix) Cells() ([]Cell, error) {
 		cells[i] = cell
 	}
 	return cells, nil
+}
+
+// Filter returns the listed cells that fit a query. That none does is an error.
+func (m *Matrix) Filter(q Query) ([]Cell, error) {
+	cells, err := m.Cells()
+	if err != nil {
+		return nil, err
+	}
+	if cells = slices.DeleteFunc(cells, func(c Cell) bool { return !q.Fits(c) }); len(cells) > 0 {
+		return cells, nil
+	}
+	// A misspelt value has a better explanation than the one below.
+	if _, err := m.Select(q); err != nil {
+		return nil, err
+	}
+	return nil, errors.New("no listed cell has all of these values: `trueweight matrix` lists the cells")
 }
 
 // Select returns the cell to run for a query: the first listed cell that fits it, or else an unlisted
@@ -100,21 +125,21 @@ func fits(typed, value string) bool { return typed == "" || Matches(typed, value
 
 func (m *Matrix) resolve(row Row) (Cell, error) {
 	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus}
-	provider, err := pick("provider", row.Provider, m.Providers, func(p Provider) string { return p.Name })
+	provider, err := m.pickProvider(row.Provider)
 	if err != nil {
 		return Cell{}, err
 	}
 	cell.Provider = provider.Name
-	if cell.GatewayAPI, err = pick("Gateway API version", row.GatewayAPI, m.GatewayAPI, func(v string) string { return v }); err != nil {
+	if cell.GatewayAPI, err = pick("gatewayAPI", "Gateway API version", row.GatewayAPI, m.GatewayAPI, func(v string) string { return v }); err != nil {
 		return Cell{}, err
 	}
-	if cell.Channel, err = pick("channel", string(row.Channel), []Channel{Experimental, Standard}, func(c Channel) string { return string(c) }); err != nil {
+	if cell.Channel, err = pickChannel(row.Channel); err != nil {
 		return Cell{}, err
 	}
-	if cell.Kubernetes, err = pick("Kubernetes version", row.Kubernetes, m.Kubernetes, func(k Kubernetes) string { return k.Version }); err != nil {
+	if cell.Kubernetes, err = pick("kubernetes", "Kubernetes version", row.Kubernetes, m.Kubernetes, func(k Kubernetes) string { return k.Version }); err != nil {
 		return Cell{}, err
 	}
-	if cell.Rollouts, err = pick("Rollouts version", row.Rollouts, m.Rollouts, func(r Rollouts) string { return r.Version }); err != nil {
+	if cell.Rollouts, err = m.pickRollouts(row.Rollouts); err != nil {
 		return Cell{}, err
 	}
 	if cell.Release, err = provider.release(row.Version, cell.GatewayAPI, cell.Channel); err != nil {
@@ -140,7 +165,7 @@ func (p Provider) release(version, gatewayAPI string, channel Channel) (Release,
 	if latest {
 		version = ""
 	}
-	release, err := pick(p.Name+" version", version, p.Releases, func(r Release) string { return r.Version })
+	release, err := p.pickRelease(version)
 	if err != nil {
 		return Release{}, err
 	}
@@ -170,16 +195,4 @@ func (n Needs) String() string {
 		text += ", " + string(n.Channel) + " channel"
 	}
 	return text
-}
-
-// pick returns the first item that typed names. Nothing typed means the first item.
-func pick[T any](what, typed string, items []T, name func(T) string) (T, error) {
-	names := make([]string, len(items))
-	for i, item := range items {
-		if names[i] = name(item); fits(typed, names[i]) {
-			return item, nil
-		}
-	}
-	var none T
-	return none, fmt.Errorf("unknown %s %q: use one of %s, or add it to matrix.yaml", what, typed, strings.Join(names, ", "))
 }

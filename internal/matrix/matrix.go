@@ -1,7 +1,9 @@
 // Package matrix reads matrix.yaml, the one place that names the versions under test, and resolves it into cells.
 package matrix
 
-// FormatVersion is the version of the matrix.yaml format that this release writes about and reads.
+import "time"
+
+// FormatVersion is the version of the matrix.yaml format that this release reads.
 const FormatVersion = 1
 
 // Latest is the provider version that is resolved from the chart repository when the cell runs.
@@ -113,3 +115,6 @@ type Waiver struct {
 	// Expires is the last day on which it holds, as YYYY-MM-DD.
 	Expires string `yaml:"expires" json:"expires"`
 }
+
+// Holds reports whether the waiver has not expired. Days are in UTC, so that every machine agrees.
+func (w Waiver) Holds(now time.Time) bool { return now.UTC().Format(time.DateOnly) <= w.Expires }

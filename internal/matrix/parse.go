@@ -2,29 +2,141 @@ package matrix
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/trueweight/trueweight/internal/files"
 )
 
-// Parse reads a matrix. The name is used in errors.
-func Parse(name string, data []byte) (*Matrix, error) {
-	var m Matrix
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&m); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return &m, nil
-}
+// The limits on a matrix file. Values are counted with every alias expanded.
+const (
+	maxFileMiB  = 1
+	maxValues   = 20_000
+	maxProblems = 20
+)
 
 // Load reads a matrix file.
 func Load(path string) (*Matrix, error) {
-	data, err := files.Read(path, 1)
+	data, err := files.Read(path, maxFileMiB)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, data)
+}
+
+// Parse reads and validates a matrix. Its error lists the problems, each as name:line: what to change.
+func Parse(name string, data []byte) (*Matrix, error) {
+	root, err := document(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	c := &checker{lines: map[string]int{}}
+	c.shape(root, reflect.TypeFor[Matrix](), "")
+	if len(c.problems) > 0 {
+		return nil, c.err(name)
+	}
+	var m Matrix
+	if err := root.Decode(&m); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if c.meaning(&m); len(c.problems) > 0 {
+		return nil, c.err(name)
+	}
+	return &m, nil
+}
+
+// document returns the one YAML document in data, unless a newer release wrote it.
+func document(data []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var root *yaml.Node
+	for {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("it is empty: start from the output of `trueweight matrix show`")
+		case errors.Is(err, io.EOF):
+			return root, refuseNewer(root)
+		case err != nil:
+			return nil, err
+		case isNull(doc.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document starts here: a matrix is one document", doc.Line)
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// refuseNewer comes before all other checks, which would call a newer format's keys typos.
+func refuseNewer(root *yaml.Node) error {
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		key, value := root.Content[i], root.Content[i+1]
+		if version, _ := strconv.Atoi(value.Value); strings.EqualFold(key.Value, "version") && version > FormatVersion {
+			return fmt.Errorf("line %d: its format version is %d and this release reads up to %d: upgrade trueweight", key.Line, version, FormatVersion)
+		}
+	}
+	return nil
+}
+
+// checker collects the problems of one file.
+type checker struct {
+	// lines maps a path such as cells[0].provider to its line.
+	lines    map[string]int
+	values   int
+	problems []problem
+}
+
+type problem struct {
+	line int
+	text string
+}
+
+func (c *checker) atLine(line int, format string, args ...any) {
+	c.problems = append(c.problems, problem{line, fmt.Sprintf(format, args...)})
+}
+
+// at reports a problem with the value at a path. One that is absent is placed at what should hold it.
+func (c *checker) at(path, format string, args ...any) {
+	holder := path
+	for c.lines[holder] == 0 {
+		holder = holder[:max(0, strings.LastIndexAny(holder, ".["))]
+	}
+	c.atLine(c.lines[holder], "%s: %s", path, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) err(name string) error {
+	slices.SortStableFunc(c.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	var errs []error
+	for _, p := range c.problems[:min(len(c.problems), maxProblems)] {
+		errs = append(errs, fmt.Errorf("%s:%d: %s", name, p.line, p.text))
+	}
+	if more := len(c.problems) - maxProblems; more > 0 {
+		errs = append(errs, fmt.Errorf("and %d more", more))
+	}
+	return errors.Join(errs...)
+}
+
+// Suggest advises on a name that is not among the known ones: the nearest if it looks like a typo, and the whole list if not.
+func Suggest(typed string, known []string) string {
+	const longestName = 64
+	if len(known) > 0 && len(typed) <= longestName {
+		distance := func(name string) int {
+			return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
+		}
+		nearest := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+		// Versions that differ by one character are not typos of each other.
+		if distance(nearest) <= max(2, len(nearest)/3) && !versionPattern.MatchString(nearest) {
+			return fmt.Sprintf("did you mean %q?", nearest)
+		}
+	}
+	return "use one of " + strings.Join(known, ", ")
 }

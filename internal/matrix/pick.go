@@ -1,0 +1,46 @@
+package matrix
+
+import "fmt"
+
+// unknownError is a name or version that the matrix does not list.
+type unknownError struct {
+	// key is where a cell would have it.
+	key, what, typed string
+	known            []string
+}
+
+func (e *unknownError) Error() string {
+	advice := Suggest(e.typed, e.known)
+	if versionPattern.MatchString(e.typed) {
+		advice += ", or add it to matrix.yaml"
+	}
+	return fmt.Sprintf("unknown %s %.64q: %s", e.what, e.typed, advice)
+}
+
+// pick returns the first item that typed names. Nothing typed means the first item.
+func pick[T any](key, what, typed string, items []T, name func(T) string) (T, error) {
+	names := make([]string, len(items))
+	for i, item := range items {
+		if names[i] = name(item); fits(typed, names[i]) {
+			return item, nil
+		}
+	}
+	var none T
+	return none, &unknownError{key, what, typed, names}
+}
+
+func (m *Matrix) pickProvider(typed string) (Provider, error) {
+	return pick("provider", "provider", typed, m.Providers, func(p Provider) string { return p.Name })
+}
+
+func (m *Matrix) pickRollouts(typed string) (Rollouts, error) {
+	return pick("rollouts", "Rollouts version", typed, m.Rollouts, func(r Rollouts) string { return r.Version })
+}
+
+func (p Provider) pickRelease(typed string) (Release, error) {
+	return pick("version", p.Name+" version", typed, p.Releases, func(r Release) string { return r.Version })
+}
+
+func pickChannel(typed Channel) (Channel, error) {
+	return pick("channel", "channel", string(typed), []Channel{Experimental, Standard}, func(c Channel) string { return string(c) })
+}

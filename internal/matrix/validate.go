@@ -1,0 +1,229 @@
+package matrix
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	ginkgotypes "github.com/onsi/ginkgo/v2/types"
+	"golang.org/x/mod/semver"
+)
+
+// Names and versions become parts of paths, job names and commands, so they hold nothing that those would interpret.
+var (
+	namePattern    = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+	versionPattern = regexp.MustCompile(`^[vV]?\d{1,9}(\.\d{1,9}){0,3}([-+][0-9A-Za-z][0-9A-Za-z.+-]{0,47})?$`)
+)
+
+// meaning checks what the types cannot, and gives each name and version one spelling.
+func (c *checker) meaning(m *Matrix) {
+	if m.Version != FormatVersion {
+		c.at("version", "must be %d, the version of this file's format", FormatVersion)
+	}
+	c.version("etcd", &m.Etcd, "v")
+	versions(c, "gatewayAPI", "", m.GatewayAPI, "v", func(_ string, version *string) *string { return version })
+	versions(c, "kubernetes", ".version", m.Kubernetes, "v", func(path string, k *Kubernetes) *string {
+		c.present(path+".nodeImage", k.NodeImage)
+		return &k.Version
+	})
+	versions(c, "rollouts", ".version", m.Rollouts, "v", func(path string, r *Rollouts) *string {
+		c.chart(path+".chart", r.Chart)
+		return &r.Version
+	})
+	c.providers(m.Providers)
+	// What follows refers to the lists above, and would only repeat their problems.
+	if len(c.problems) > 0 {
+		return
+	}
+	c.knownIssues(m)
+	c.waivers(m)
+	c.cells(m)
+}
+
+func (c *checker) present(path, value string) bool {
+	if value == "" {
+		c.at(path, "is missing")
+	}
+	return value != ""
+}
+
+// pin checks a version that is passed to its source as it is written.
+func (c *checker) pin(path, version string) {
+	if c.present(path, version) && !versionPattern.MatchString(version) {
+		c.at(path, "%.64q is not a version such as 1.10.1", version)
+	}
+}
+
+// version checks a version and respells it with the prefix.
+func (c *checker) version(path string, version *string, prefix string) {
+	c.pin(path, *version)
+	*version = prefix + strings.TrimPrefix(canonical(*version), "v")
+}
+
+// versions checks a list whose entries are told apart by a version. visit checks the rest of an entry.
+func versions[T any](c *checker, path, key string, items []T, prefix string, visit func(path string, item *T) *string) {
+	if len(items) == 0 {
+		c.at(path, "needs at least one entry")
+	}
+	var seen []string
+	for i := range items {
+		entry := fmt.Sprintf("%s[%d]", path, i)
+		version := visit(entry, &items[i])
+		c.version(entry+key, version, prefix)
+		if j := slices.IndexFunc(seen, func(other string) bool { return Matches(other, *version) || Matches(*version, other) }); j >= 0 {
+			c.at(entry+key, "%s cannot be told from %s on line %d: remove one, or write both in full",
+				*version, seen[j], c.lines[fmt.Sprintf("%s[%d]", path, j)])
+		}
+		seen = append(seen, *version)
+	}
+}
+
+func (c *checker) chart(path string, chart Chart) {
+	if scheme, _, _ := strings.Cut(chart.Repo, "://"); !slices.Contains([]string{"https", "http", "oci"}, scheme) {
+		c.at(path+".repo", "must be an address that starts with https://, http:// or oci://")
+	}
+	c.name(path+".name", chart.Name)
+	c.pin(path+".version", chart.Version)
+}
+
+func (c *checker) name(path, name string) {
+	if c.present(path, name) && !namePattern.MatchString(strings.ToLower(name)) {
+		c.at(path, "%.64q must be up to 40 letters, digits and hyphens", name)
+	}
+}
+
+func (c *checker) providers(providers []Provider) {
+	if len(providers) == 0 {
+		c.at("providers", "needs at least one entry")
+	}
+	first := map[string]int{}
+	for i := range providers {
+		p, path := &providers[i], fmt.Sprintf("providers[%d]", i)
+		p.Name = strings.ToLower(p.Name)
+		c.name(path+".name", p.Name)
+		c.once(first, p.Name, path, "put its releases in one entry")
+		versions(c, path+".releases", ".version", p.Releases, "", c.release)
+	}
+}
+
+func (c *checker) once(first map[string]int, name, path, remedy string) {
+	if line, again := first[name]; again {
+		c.at(path, "%s is already on line %d: %s", name, line, remedy)
+		return
+	}
+	first[name] = c.lines[path]
+}
+
+func (c *checker) release(path string, r *Release) *string {
+	if len(r.Programs) == 0 && len(r.Charts) == 0 {
+		c.at(path, "cannot run anywhere: give it programs, charts or both")
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Programs)) {
+		c.name(path+".programs."+name, name)
+		c.pin(path+".programs."+name, r.Programs[name])
+	}
+	for i, chart := range r.Charts {
+		c.chart(fmt.Sprintf("%s.charts[%d]", path, i), chart)
+	}
+	c.needs(path+".needs", &r.Needs)
+	return &r.Version
+}
+
+func (c *checker) needs(path string, n *Needs) {
+	if *n != (Needs{}) {
+		c.present(path+".reason", n.Reason)
+	}
+	bound := func(key string, version *string) {
+		if *version == "" {
+			return
+		}
+		if *version = canonical(*version); semver.MajorMinor(*version) != *version {
+			c.at(path+".gatewayAPI."+key, "must be a minor version such as v1.5")
+		}
+	}
+	bound("min", &n.GatewayAPI.Min)
+	bound("max", &n.GatewayAPI.Max)
+	if r := n.GatewayAPI; r.Min != "" && !r.Contains(r.Min) {
+		c.at(path+".gatewayAPI", "min is above max")
+	}
+	if n.Channel != "" {
+		var err error
+		n.Channel, err = pickChannel(n.Channel)
+		c.reference(path, err)
+	}
+}
+
+// reference reports a failed look-up at the key that caused it.
+func (c *checker) reference(path string, err error) bool {
+	if unknown, ok := errors.AsType[*unknownError](err); ok {
+		path += "." + unknown.key
+	}
+	if err != nil {
+		c.at(path, "%v", err)
+	}
+	return err == nil
+}
+
+func (c *checker) cells(m *Matrix) {
+	if len(m.Rows) == 0 {
+		c.at("cells", "needs at least one entry")
+	}
+	first := map[string]int{}
+	for i, row := range m.Rows {
+		path := fmt.Sprintf("cells[%d]", i)
+		cell, err := m.resolve(row)
+		if !c.present(path+".provider", row.Provider) || !c.reference(path, err) {
+			continue
+		}
+		c.once(first, cell.String(), path, "remove one of the two")
+		if _, err := ginkgotypes.ParseLabelFilter(row.Focus); err != nil {
+			c.at(path+".focus", "%.64q is not a label filter such as core || mirror", row.Focus)
+		}
+		if row.Required && row.Focus != "" {
+			c.at(path+".focus", "a required cell runs the whole suite: remove focus or required")
+		}
+		if row.Required && cell.Release.Version == Latest {
+			c.at(path+".version", "a required cell cannot follow the latest release, which may change under it: pin a version or remove required")
+		}
+	}
+}
+
+func (c *checker) knownIssues(m *Matrix) {
+	for i := range m.KnownIssues {
+		issue, path := &m.KnownIssues[i], fmt.Sprintf("knownIssues[%d]", i)
+		issue.Spec, issue.Check, issue.Provider = strings.ToLower(issue.Spec), strings.ToLower(issue.Check), strings.ToLower(issue.Provider)
+		c.present(path+".spec", issue.Spec)
+		c.present(path+".check", issue.Check)
+		c.present(path+".reason", issue.Reason)
+		_, err := m.pickRollouts(issue.Rollouts)
+		c.reference(path, err)
+		provider, err := m.pickProvider(issue.Provider)
+		switch {
+		case !c.reference(path, err) || issue.Version == "":
+		case issue.Provider == "":
+			c.at(path+".version", "is a provider's version: name the provider too")
+		case !Matches(issue.Version, Latest):
+			_, err = provider.pickRelease(issue.Version)
+			c.reference(path, err)
+		}
+	}
+}
+
+func (c *checker) waivers(m *Matrix) {
+	first := map[string]int{}
+	for i := range m.Waivers {
+		waiver, path := &m.Waivers[i], fmt.Sprintf("waivers[%d]", i)
+		if provider, err := m.pickProvider(waiver.Provider); c.present(path+".provider", waiver.Provider) && c.reference(path, err) {
+			waiver.Provider = provider.Name
+			c.once(first, provider.Name, path, "keep one waiver a provider")
+		}
+		c.present(path+".reason", waiver.Reason)
+		if _, err := time.Parse(time.DateOnly, waiver.Expires); c.present(path+".expires", waiver.Expires) && err != nil {
+			c.at(path+".expires", "%.64q is not a date written as YYYY-MM-DD", waiver.Expires)
+		}
+	}
+}
