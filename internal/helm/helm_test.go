@@ -1,0 +1,117 @@
+package helm
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	helmregistry "helm.sh/helm/v4/pkg/registry"
+	"helm.sh/helm/v4/pkg/repo/v1"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func sample(name, version string) *chartv2.Chart {
+	const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "
+	return &chartv2.Chart{
+		Metadata: &chartv2.Metadata{APIVersion: "v2", Name: name, Version: version},
+		Files:    []*common.File{{Name: "crds/crd.yaml", Data: []byte("kind: CustomResourceDefinition\n")}},
+		Templates: []*common.File{
+			{Name: "templates/main.yaml", Data: []byte(configMap + "{{ .Release.Name }}-{{ .Values.colour }}-{{ .Chart.Version }}\n")},
+			{Name: "templates/hook.yaml", Data: []byte(configMap + "hook\n  annotations: {helm.sh/hook: pre-install}\n")},
+			{Name: "templates/test.yaml", Data: []byte(configMap + "self-test\n  annotations: {helm.sh/hook: test}\n")},
+		},
+	}
+}
+
+// repositories serves the same charts as a folder, over HTTP and from a registry, each written by Helm itself.
+func repositories(t *testing.T) (dir string, all []string) {
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	dir = t.TempDir()
+	web := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	t.Cleanup(web.Close)
+	oci := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	t.Cleanup(oci.Close)
+	ociPath := strings.TrimPrefix(oci.URL, "http://") + "/charts"
+	pusher, err := helmregistry.NewClient(helmregistry.ClientOptPlainHTTP(), helmregistry.ClientOptBasicAuth("user", "password"),
+		helmregistry.ClientOptCredentialsFile(filepath.Join(t.TempDir(), "none")))
+	must(t, err)
+	for _, chart := range []*chartv2.Chart{
+		sample("gateway", "1.9.0"), sample("gateway", "v1.10.0"), sample("gateway", "2.0.0-rc.1"), sample("gateway-crds", "3.0.0"),
+	} {
+		path, err := chartutil.Save(chart, dir)
+		must(t, err)
+		archive, err := os.ReadFile(path)
+		must(t, err)
+		_, err = pusher.Push(archive, ociPath+"/"+chart.Name()+":"+chart.Metadata.Version)
+		must(t, err)
+	}
+	index, err := repo.IndexDirectory(dir, "")
+	must(t, err)
+	must(t, index.WriteFile(filepath.Join(dir, "index.yaml"), 0o600))
+	return dir, []string{dir, web.URL + "/", "oci://" + ociPath}
+}
+
+func TestFetchFromEveryKindOfRepository(t *testing.T) {
+	_, all := repositories(t)
+	for _, location := range all {
+		for asked, want := range map[string]string{"": "v1.10.0", "1.9.0": "1.9.0", "2.0.0-rc.1": "2.0.0-rc.1"} {
+			chart, err := Fetch(t.Context(), matrix.Chart{Repo: location, Name: "gateway", Version: asked})
+			must(t, err)
+			manifest, err := Release{Name: "r", Namespace: "n", Chart: chart, Values: "colour: red"}.Render(t.Context(), "v1.34.3")
+			must(t, err)
+			if chart.Version != want || len(chart.SHA256) != 64 || !strings.Contains(manifest, "r-red-"+want) {
+				t.Errorf("%s, version %q: got %+v, which renders %s; want %s", location, asked, chart, manifest, want)
+			}
+		}
+		for _, missing := range []matrix.Chart{{Name: "gateway", Version: "1.9.1"}, {Name: "other", Version: "1.9.0"}, {Name: "other"}} {
+			missing.Repo = location
+			if _, err := Fetch(t.Context(), missing); err == nil || !strings.Contains(err.Error(), missing.Name) || !strings.Contains(err.Error(), location) {
+				t.Errorf("%+v gave %v", missing, err)
+			}
+		}
+	}
+}
+
+func TestFetchRefusesAnotherChartUnderTheSameName(t *testing.T) {
+	dir, all := repositories(t)
+	must(t, os.Rename(filepath.Join(dir, "gateway-crds-3.0.0.tgz"), filepath.Join(dir, "gateway-1.9.0.tgz")))
+	for location, want := range map[string]string{dir: "holds the chart gateway-crds", all[1]: "the index says"} {
+		if _, err := Fetch(t.Context(), matrix.Chart{Repo: location, Name: "gateway", Version: "1.9.0"}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %s", location, err, want)
+		}
+	}
+}
+
+func TestRenderHoldsWhatInstallCreates(t *testing.T) {
+	dir := t.TempDir()
+	must(t, chartutil.SaveDir(sample("gateway", "1.0.0"), dir))
+	must(t, os.Rename(filepath.Join(dir, "gateway"), filepath.Join(dir, "gateway-1.0.0")))
+	chart, err := Fetch(t.Context(), matrix.Chart{Repo: dir, Name: "gateway"})
+	must(t, err)
+	for _, skip := range []bool{false, true} {
+		manifest, err := Release{Name: "r", Namespace: "n", Chart: chart, SkipCRDs: skip}.Render(t.Context(), "v1.34.3")
+		must(t, err)
+		for text, want := range map[string]bool{"name: hook": true, "self-test": false, "CustomResourceDefinition": !skip} {
+			if strings.Contains(manifest, text) != want {
+				t.Errorf("SkipCRDs %t: want %q present to be %t in\n%s", skip, text, want, manifest)
+			}
+		}
+	}
+}
