@@ -18,6 +18,8 @@ const FileName = "result.json"
 
 const maxFileMiB = 32
 
+var outcomes = []Outcome{Pass, Fail, KnownIssue, Unsupported, NotRun}
+
 // Dir returns the directory, under a results directory, that holds a cell's result and logs.
 func Dir(results string, cell matrix.Cell) string { return filepath.Join(results, cell.ID()) }
 
@@ -101,7 +103,7 @@ func (r *Result) check() error {
 	seen := map[string]bool{}
 	for _, spec := range r.Specs {
 		switch {
-		case !slices.Contains([]Outcome{Pass, Fail, KnownIssue, Unsupported, NotRun}, spec.Outcome):
+		case !slices.Contains(outcomes, spec.Outcome):
 			return fmt.Errorf("spec %q has the unknown outcome %q", spec.ID, spec.Outcome)
 		case spec.Outcome == Pass && len(spec.Failures) > 0:
 			return fmt.Errorf("spec %q both passed and has failures", spec.ID)

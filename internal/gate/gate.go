@@ -1,0 +1,137 @@
+// Package gate decides whether results allow one plugin binary to be released.
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// Status is the gate's word on one required cell.
+type Status string
+
+// Only Passed and Waived let a release through.
+const (
+	Passed      Status = "pass"
+	Waived      Status = "waived"
+	Failed      Status = "failed"
+	Missing     Status = "missing"
+	NotRun      Status = "not run"
+	Stale       Status = "stale"
+	Focused     Status = "focused"
+	Interrupted Status = "interrupted"
+	Empty       Status = "empty"
+	Partial     Status = "incomplete"
+)
+
+// Verdict is the gate's finding on one required cell, or on a provider that has none.
+type Verdict struct {
+	Provider string
+	// Name is the cell in words, or else the provider.
+	Name   string
+	Status Status
+	Reason string
+	// Caveats say how what passed differs from what its makers ship.
+	Caveats []string
+}
+
+// Judge returns a verdict for every required cell, and for every provider that has no required cell.
+func Judge(m *matrix.Matrix, subject Subject, results []*result.Result, now time.Time) ([]Verdict, error) {
+	cells, err := m.Cells()
+	if err != nil {
+		return nil, err
+	}
+	var verdicts []Verdict
+	for _, provider := range m.Providers {
+		before := len(verdicts)
+		for _, cell := range cells {
+			if cell.Required && cell.Provider == provider.Name {
+				verdict := subject.judgeCell(cell, results)
+				verdict.Provider, verdict.Name = provider.Name, cell.String()
+				verdicts = append(verdicts, verdict)
+			}
+		}
+		if len(verdicts) == before {
+			verdicts = append(verdicts, Verdict{
+				Provider: provider.Name, Name: provider.Name, Status: Missing, Reason: "the matrix marks none of its cells as required",
+			})
+		}
+	}
+	for i := range verdicts {
+		verdicts[i].waive(m.Waivers, now)
+	}
+	return verdicts, nil
+}
+
+// Refusal returns nil if the verdicts allow a release, and otherwise names the providers that do not.
+func Refusal(verdicts []Verdict) error {
+	var providers []string
+	for _, verdict := range verdicts {
+		if verdict.Status != Passed && verdict.Status != Waived {
+			providers = append(providers, verdict.Provider)
+		}
+	}
+	switch {
+	case len(providers) > 0:
+		return fmt.Errorf("the gate refuses this plugin because of %s", list(slices.Compact(providers)))
+	case !slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Status == Passed }):
+		return fmt.Errorf("the gate refuses this plugin: all %d required cells are waived, so nothing shows that it works", len(verdicts))
+	default:
+		return nil
+	}
+}
+
+// judgeCell lets one failure outweigh any number of passes, so that running a cell again cannot bury it.
+func (s Subject) judgeCell(cell matrix.Cell, results []*result.Result) Verdict {
+	verdict := Verdict{Status: Missing, Reason: "it has no result"}
+	byAge := func(a, b *result.Result) int { return a.Started.Compare(b.Started) }
+	for _, r := range slices.SortedStableFunc(slices.Values(results), byAge) {
+		if r.Cell.ID() != cell.ID() {
+			continue
+		}
+		switch next := s.judgeResult(cell, r); {
+		case next.Status == Failed:
+			return next
+		case verdict.Status != Passed:
+			verdict = next
+		}
+	}
+	return verdict
+}
+
+func (s Subject) judgeResult(cell matrix.Cell, r *result.Result) Verdict {
+	// A run that never started may not have got as far as reading the plugin.
+	if stale := s.Stale(cell, r); stale != "" && r.NotRun == "" {
+		return Verdict{Status: Stale, Reason: stale}
+	}
+	if failed := specsWhere(r, func(spec result.Spec) bool { return spec.Outcome == result.Fail }); len(failed) > 0 {
+		return Verdict{Status: Failed, Reason: list(failed)}
+	}
+	excused := specsWhere(r, func(spec result.Spec) bool {
+		return slices.Contains(spec.Labels, result.CoreLabel) && (spec.Outcome == result.KnownIssue || spec.Outcome == result.Unsupported)
+	})
+	if len(excused) > 0 {
+		return Verdict{Status: Failed, Reason: "a core spec can be neither a known issue nor unsupported: " + list(excused)}
+	}
+	if status, reason := s.Incomplete(cell, r); status != "" {
+		return Verdict{Status: status, Reason: reason}
+	}
+	return Verdict{Status: Passed, Reason: fmt.Sprintf("%s, on the %s cluster", r.Tally(), r.Cluster), Caveats: r.Caveats()}
+}
+
+// waive excuses a lack of evidence, and never evidence of a fault.
+func (v *Verdict) waive(waivers []matrix.Waiver, now time.Time) {
+	i := slices.IndexFunc(waivers, func(w matrix.Waiver) bool { return w.Provider == v.Provider })
+	switch {
+	case i < 0 || v.Status == Passed:
+	case v.Status == Failed:
+		v.Reason += " (a waiver does not cover a failure)"
+	case !waivers[i].Holds(now):
+		v.Reason += fmt.Sprintf(" (its waiver expired on %s)", waivers[i].Expires)
+	default:
+		v.Status, v.Reason = Waived, fmt.Sprintf("until %s: %s (%s: %s)", waivers[i].Expires, waivers[i].Reason, v.Status, v.Reason)
+	}
+}

@@ -1,0 +1,107 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// Subject is what a result must be about in order to count.
+type Subject struct {
+	PluginSHA256  string
+	HarnessDigest string
+	// Specs are the IDs of the whole suite.
+	Specs []string
+}
+
+// Stale says why a result is not about this plugin, harness and cell. It is empty if it is.
+func (s Subject) Stale(cell matrix.Cell, r *result.Result) string {
+	switch {
+	case r.PluginSHA256 == "":
+		return "it does not record which plugin ran"
+	case r.PluginSHA256 != s.PluginSHA256:
+		return fmt.Sprintf("it tested plugin %.12s, not %.12s", r.PluginSHA256, s.PluginSHA256)
+	case r.HarnessDigest != s.HarnessDigest:
+		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.HarnessDigest)
+	default:
+		return CellChange(r.Cell, cell)
+	}
+}
+
+// Incomplete says why a result does not cover all that its cell runs. It is empty if it does.
+func (s Subject) Incomplete(cell matrix.Cell, r *result.Result) (Status, string) {
+	switch {
+	case r.NotRun != "":
+		return NotRun, r.NotRun
+	case r.Interrupted:
+		return Interrupted, "the run did not finish"
+	case r.Focus != cell.Focus:
+		return Focused, fmt.Sprintf("it ran only %q", r.Focus)
+	case len(r.Specs) == r.Count(result.NotRun)+r.Count(result.Unsupported):
+		return Empty, "it judged no spec"
+	}
+	lacking := specsWhere(r, func(spec result.Spec) bool { return spec.Outcome == result.NotRun })
+	for _, id := range s.Specs {
+		if cell.Focus == "" && !slices.ContainsFunc(r.Specs, func(spec result.Spec) bool { return spec.ID == id }) {
+			lacking = append(lacking, id)
+		}
+	}
+	if len(lacking) > 0 {
+		return Partial, "it did not run " + list(lacking)
+	}
+	return "", ""
+}
+
+// CellChange says what the matrix now pins or declares otherwise than when the cell ran. It is empty if nothing.
+func CellChange(ran, now matrix.Cell) string {
+	before, after := pins(ran), pins(now)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(names)
+	var changes []string
+	for _, name := range slices.Compact(names) {
+		if before[name] != after[name] {
+			changes = append(changes, fmt.Sprintf("%s was %s and is now %s", name, cmp.Or(before[name], "absent"), cmp.Or(after[name], "absent")))
+		}
+	}
+	return strings.Join(changes, "; ")
+}
+
+// pins leaves out what cannot change a verdict, such as the wording of a reason.
+func pins(cell matrix.Cell) map[string]string {
+	pins := map[string]string{"the cell": cell.ID(), "etcd": cell.Etcd, "the node image": cell.Kubernetes.NodeImage}
+	maps.Copy(pins, cell.Release.Programs)
+	for _, chart := range append([]matrix.Chart{cell.Rollouts.Chart}, cell.Release.Charts...) {
+		pins["chart "+chart.Repo+"/"+chart.Name] = cmp.Or(chart.Version, matrix.Latest)
+	}
+	for _, issue := range cell.KnownIssues {
+		state := "declared"
+		if issue.Intermittent {
+			state = "intermittent"
+		}
+		pins["known issue "+issue.Spec+"/"+issue.Check] = state
+	}
+	return pins
+}
+
+func specsWhere(r *result.Result, holds func(result.Spec) bool) []string {
+	var ids []string
+	for _, spec := range r.Specs {
+		if holds(spec) {
+			ids = append(ids, spec.ID)
+		}
+	}
+	return ids
+}
+
+func list(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
