@@ -42,7 +42,8 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-	// One line a command.
+		// One line a command.
+		newImage(),
 	)
 	return root
 }
