@@ -1,0 +1,111 @@
+// Package config reads the plugin's settings from a Rollout.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// PluginName is the plugin's name in argo-rollouts-config and under a Rollout's trafficRouting.plugins.
+const PluginName = "argoproj-labs/gatewayAPI"
+
+// The in-progress label that routes carry unless the config names another.
+const (
+	DefaultLabelKey   = "rollouts.argoproj.io/gatewayapi-canary"
+	DefaultLabelValue = "in-progress"
+)
+
+const defaultPromotionTimeout = time.Minute
+
+// Config is one Rollout's settings, with the defaults filled in.
+type Config struct {
+	// Namespace holds all the routes.
+	Namespace string
+	// Routes are the routes given by name, each once.
+	Routes []Route
+	// Selectors choose further routes by label.
+	Selectors []Selector
+	// RuleNames confines the plugin to these rules, on routes that name none of their own. Empty means all.
+	RuleNames []string
+	// LabelKey and LabelValue are the in-progress label. LabelKey is empty when the label is turned off.
+	LabelKey, LabelValue string
+	// OnDemand is true when the plugin adds the canary reference itself.
+	OnDemand bool
+	// WeightScale multiplies the weights during a canary.
+	WeightScale int64
+	// AllowMirror permits mirroring without asking the GatewayClass.
+	AllowMirror bool
+	// AllowNamedRuleCopies permits a mirror rule to be copied from a named rule.
+	AllowNamedRuleCopies bool
+	// VerifyWeight is true when a weight step waits for the gateway's status.
+	VerifyWeight bool
+	// PropagationDelay is how long a weight step waits after the gateway has accepted it.
+	PropagationDelay time.Duration
+	// PromotionTimeout bounds how long traffic stays on the canary Service after a promotion.
+	PromotionTimeout time.Duration
+	// Warnings describe keys that have no effect.
+	Warnings []string
+}
+
+// Route is one route that the plugin drives.
+type Route struct {
+	Kind Kind
+	Name string
+	// HeaderRoutes is true when setHeaderRoute steps apply to this route.
+	HeaderRoutes bool
+	// RuleNames confines the plugin to these rules. Empty means all.
+	RuleNames []string
+}
+
+// Selector chooses routes of one kind by label.
+type Selector struct {
+	Kind   Kind
+	Labels labels.Selector
+}
+
+// FromRollout reads the Rollout's settings and checks them against the rest of its spec.
+// Like Parse, it returns what it could read along with any error.
+func FromRollout(ro *v1alpha1.Rollout) (Config, error) {
+	canary := ro.Spec.Strategy.Canary
+	if canary == nil || canary.TrafficRouting == nil {
+		return Config{}, fmt.Errorf("the Rollout has no strategy.canary.trafficRouting: add it, with plugins[%q]", PluginName)
+	}
+	raw, ok := canary.TrafficRouting.Plugins[PluginName]
+	if !ok {
+		return Config{}, fmt.Errorf("%w; trafficRouting.plugins has %q, but this plugin reads only %q",
+			errNoRoutes, slices.Sorted(maps.Keys(canary.TrafficRouting.Plugins)), PluginName)
+	}
+	cfg, err := Parse(raw, ro.Namespace)
+	if err != nil {
+		return cfg, err
+	}
+	switch stable, next := Services(ro); {
+	case stable == "" || next == "":
+		return cfg, fmt.Errorf("the Rollout must name both stableService and canaryService, or pingPong; it has %q and %q", stable, next)
+	case stable == next:
+		return cfg, fmt.Errorf("the stable and canary Services are both %q: name two Services", stable)
+	case cfg.OnDemand && canary.PingPong != nil:
+		return cfg, fmt.Errorf("canaryBackend: %s cannot be used with pingPong, where the Services swap roles: use %s", onDemand, declared)
+	}
+	return cfg, nil
+}
+
+// Services returns the names of the Services that now have the stable and the canary role.
+func Services(ro *v1alpha1.Rollout) (stable, canary string) {
+	spec := ro.Spec.Strategy.Canary
+	switch {
+	case spec == nil:
+		return "", ""
+	case spec.PingPong == nil || spec.StableService != "" || spec.CanaryService != "":
+		return spec.StableService, spec.CanaryService
+	case ro.Status.Canary.StablePingPong == v1alpha1.PPPing:
+		return spec.PingPong.PingService, spec.PingPong.PongService
+	default:
+		return spec.PingPong.PongService, spec.PingPong.PingService
+	}
+}

@@ -1,0 +1,164 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/internal/route"
+)
+
+// ErrNotServed means that the cluster has no CRD for a kind, in any version that the plugin knows.
+var ErrNotServed = errors.New("the cluster does not serve this kind: install its Gateway API CRD")
+
+// versions are tried newest first, since an older one may lack fields that a route uses.
+var versions = []string{"v1", "v1beta1", "v1alpha3", "v1alpha2"}
+
+// versionLifetime bounds how long an older version stays in use after an upgrade has brought a newer one.
+const versionLifetime = time.Minute
+
+type servedVersion struct {
+	name  string
+	found time.Time
+}
+
+func gatewayResource(version, plural string) resource {
+	return resource{prefix: "/apis/" + route.Group + "/" + version, plural: plural}
+}
+
+// IsMissing reports whether an object does not exist, or cannot because its CRD does not.
+func IsMissing(err error) bool {
+	return apierrors.IsNotFound(err) || errors.Is(err, ErrNotServed)
+}
+
+// unserved tells the 404 for an unknown version from the one for a missing object, which names it.
+func unserved(err error) bool {
+	var status *apierrors.StatusError
+	if !apierrors.IsNotFound(err) || !errors.As(err, &status) {
+		return false
+	}
+	details := status.Status().Details
+	return details == nil || details.Name == "" || apierrors.IsUnexpectedServerError(err)
+}
+
+// served runs a request against the version that the cluster serves. Asking for the object itself needs no
+// discovery, and notices at once when a CRD is upgraded.
+func (c *Client) served(plural string, do func(resource) error) error {
+	if cached, ok := c.versions.Load(plural); ok {
+		if v := cached.(servedVersion); time.Since(v.found) < versionLifetime {
+			if err := do(gatewayResource(v.name, plural)); !unserved(err) {
+				return err
+			}
+		}
+	}
+	for _, version := range versions {
+		err := do(gatewayResource(version, plural))
+		if unserved(err) {
+			continue
+		}
+		if err == nil || apierrors.IsNotFound(err) {
+			c.versions.Store(plural, servedVersion{name: version, found: time.Now()})
+		}
+		return err
+	}
+	return ErrNotServed
+}
+
+// Route reads one route.
+func (c *Client) Route(ctx context.Context, kind config.Kind, namespace, name string) (*route.Route, error) {
+	var content map[string]any
+	err := c.served(kind.Resource(), func(r resource) error { return c.get(ctx, r, namespace, name, &content) })
+	if err != nil {
+		return nil, err
+	}
+	return route.New(kind, content), nil
+}
+
+// Routes lists the routes that match a label selector and that keep, if given, accepts.
+func (c *Client) Routes(ctx context.Context, kind config.Kind, namespace, selector string, keep func(*route.Route) bool) ([]*route.Route, error) {
+	var items []map[string]any
+	err := c.served(kind.Resource(), func(r resource) (err error) {
+		items, err = list(ctx, c, r, namespace, selector, "", func(item map[string]any) bool { return keep == nil || keep(route.New(kind, item)) })
+		return err
+	})
+	routes := make([]*route.Route, len(items))
+	for i, item := range items {
+		routes[i] = route.New(kind, item)
+	}
+	return routes, err
+}
+
+// Update replaces a route, unless it has changed since it was read, and returns what the server made of it.
+func (c *Client) Update(ctx context.Context, r *route.Route, dryRun bool) (*route.Route, error) {
+	stored, err := c.put(ctx, r, r.GetAPIVersion(), dryRun)
+	if oldest := route.Group + "/v1alpha2"; apierrors.IsInvalid(err) && !r.Kind.HasHeaders() && r.GetAPIVersion() != oldest {
+		// A TCP, TLS or UDP route made through v1alpha2 may have several rules, or no hostname, which v1 refuses.
+		if stored, olderErr := c.put(ctx, r, oldest, dryRun); olderErr == nil || apierrors.IsConflict(olderErr) {
+			return stored, olderErr
+		}
+	}
+	return stored, err
+}
+
+func (c *Client) put(ctx context.Context, r *route.Route, apiVersion string, dryRun bool) (*route.Route, error) {
+	content := maps.Clone(r.Object)
+	content["apiVersion"] = apiVersion
+	body, err := json.Marshal(content)
+	if err != nil {
+		return nil, fmt.Errorf("encode the route: %w", err)
+	}
+	req := resource{prefix: "/apis/" + apiVersion, plural: r.Kind.Resource()}.request(c.rest.Put(), r.GetNamespace(), r.GetName()).
+		Param("fieldManager", route.FieldManager).SetHeader("Content-Type", "application/json").Body(body)
+	if dryRun {
+		req.Param("dryRun", "All")
+	}
+	var stored map[string]any
+	if err := decode(req.Do(ctx), &stored); err != nil {
+		return nil, err
+	}
+	return route.New(r.Kind, stored), nil
+}
+
+// feature is an entry of supportedFeatures: an object since Gateway API v1.2, and a string before.
+type feature struct{ Name string }
+
+func (f *feature) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &f.Name) == nil {
+		return nil
+	}
+	type plain feature
+	return json.Unmarshal(data, (*plain)(f))
+}
+
+// RequireFeatures returns an error unless the Gateway's class lists all the features.
+func (c *Client) RequireFeatures(ctx context.Context, gateway route.Parent, features ...string) error {
+	var gw struct {
+		Spec struct {
+			Class string `json:"gatewayClassName"`
+		} `json:"spec"`
+	}
+	if err := c.served("gateways", func(r resource) error { return c.get(ctx, r, gateway.Namespace, gateway.Name, &gw) }); err != nil {
+		return fmt.Errorf("cannot read %s: %w", gateway, err)
+	}
+	var class struct {
+		Status struct {
+			Features []feature `json:"supportedFeatures"`
+		} `json:"status"`
+	}
+	if err := c.served("gatewayclasses", func(r resource) error { return c.get(ctx, r, "", gw.Spec.Class, &class) }); err != nil {
+		return fmt.Errorf("cannot read GatewayClass %s: %w", gw.Spec.Class, err)
+	}
+	for _, name := range features {
+		if !slices.Contains(class.Status.Features, feature{Name: name}) {
+			return fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", gw.Spec.Class, name)
+		}
+	}
+	return nil
+}

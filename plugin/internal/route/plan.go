@@ -1,0 +1,133 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Reasons of the notes that this package gives.
+const (
+	ReasonThirdBackend      = "ThirdBackend"
+	ReasonNamedRuleCopied   = "NamedRuleCopied"
+	ReasonRuleOutranked     = "RuleOutranked"
+	ReasonRuleUnnamed       = "RuleUnnamed"
+	ReasonRuleLeftAlone     = "RuleLeftAlone"
+	ReasonWeightUnconfirmed = "WeightUnconfirmed"
+)
+
+// Note is something that the Rollout's owner should know, but that stops nothing.
+type Note struct{ Reason, Message string }
+
+// Intent is everything that decides the wanted route, apart from the live route and whose it is.
+type Intent struct {
+	Label Label
+	Now   time.Time
+
+	// Split is the wanted division of traffic. Nil leaves the weights as they are.
+	Split *Split
+	// Revision is the canary's pod template hash. Empty keeps the recorded one.
+	Revision string
+	// Hold records that a promotion is waiting. It goes with a nil Split.
+	Hold bool
+	// ExperimentServices are the Services of the running experiment and of the last one.
+	ExperimentServices []string
+	// Ports holds the ports of the stable Service and of those that the plugin adds, by Service.
+	Ports map[string][]corev1.ServicePort
+
+	// Steps are the header and mirror steps in force, in order of precedence.
+	Steps []Step
+	// CanaryEmpty has the steps checked, but none of their rules written.
+	CanaryEmpty bool
+	// Reached are the steps whose unrecorded rules are adopted, and Dormant those whose look-alikes are only reported.
+	Reached, Dormant []Step
+	// AllowNamedCopies permits mirror copies of named rules.
+	AllowNamedCopies bool
+	// Neighbours are other routes that a mirror rule must not take requests from.
+	Neighbours []*Route
+	// Siblings names the neighbours that the Rollout drives too.
+	Siblings []string
+}
+
+// Result is the wanted route, and what kept it from being all that was asked for.
+type Result struct {
+	Route *Route
+	// Changed is true if Route differs from the live route.
+	Changed bool
+	// Refused says why the route, or one of its rules, cannot carry the Rollout's weights.
+	Refused error
+	// StepErrors has an error for each step that was left out.
+	StepErrors []error
+	// NewSteps names the steps that have a rule on Route which the live route lacks.
+	NewSteps []string
+	// Mirrored names the mirror steps that match some of the route's requests.
+	Mirrored []string
+	Notes    []Note
+}
+
+// planner holds the work on one copy of a route.
+type planner struct {
+	Intent
+	view
+	ownership
+	// sources are the users' rules that the Rollout drives.
+	sources       []rule
+	before, after Record
+	result        Result
+}
+
+// Plan returns the wanted route. It leaves live as it is, and planning its own result again changes nothing.
+func Plan(live *Route, subject Subject, intent Intent) Result {
+	wanted := New(live.Kind, object(live.Object).clone())
+	p := &planner{Intent: intent, view: view{Subject: subject, route: wanted}}
+	st, stateErr := live.state()
+	if stateErr != nil {
+		p.refuse(stateErr)
+	}
+	p.before = st.Rollouts[p.key()]
+	p.after = p.before
+	rules := wanted.rules()
+	p.ownership = p.sortRules(rules, st)
+	p.adopt()
+
+	if intent.Split != nil {
+		p.undoSplits()
+		p.after.Splits, p.after.HeldSince = nil, time.Time{}
+	}
+	p.findSources()
+	if intent.Split != nil {
+		for _, r := range p.sources {
+			p.applySplit(r)
+		}
+	}
+	if intent.Hold && p.after.HeldSince.IsZero() {
+		p.after.HeldSince = intent.Now.UTC()
+	}
+	p.after.Revision = cmp.Or(intent.Revision, p.before.Revision)
+
+	copies := p.wantedRules()
+	p.nameRules(copies)
+	wanted.setRules(p.placeRules(rules, copies))
+
+	specChanged := !reflect.DeepEqual(live.spec(), wanted.spec())
+	if stateErr == nil {
+		p.writeMetadata(st, specChanged)
+	}
+	p.result.Route = wanted
+	p.result.Changed = specChanged || !reflect.DeepEqual(live.Object["metadata"], wanted.Object["metadata"])
+	return p.result
+}
+
+// refuse keeps the first reason, since later ones tend to follow from it.
+func (p *planner) refuse(err error) {
+	if p.result.Refused == nil {
+		p.result.Refused = fmt.Errorf("%s: %w", p.route, err)
+	}
+}
+
+func (p *planner) note(reason, format string, args ...any) {
+	p.result.Notes = append(p.result.Notes, Note{Reason: reason, Message: p.route.String() + ": " + fmt.Sprintf(format, args...)})
+}

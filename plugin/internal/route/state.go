@@ -1,0 +1,153 @@
+package route
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Annotation is the key under which a route records what the plugin changed on it, and for which Rollout.
+const Annotation = "trueweight.github.io/gatewayapi-state"
+
+const stateVersion = 1
+
+// ErrState marks an annotation that this release cannot read.
+var ErrState = errors.New("cannot read annotation " + Annotation)
+
+// state is the annotation's content. It is a stored format: later releases must read what this one writes.
+type state struct {
+	Version int `json:"version"`
+	// Rollouts is keyed by namespace/name.
+	Rollouts map[string]Record `json:"rollouts"`
+}
+
+// Record is what one Rollout has changed on a route. It exists only as long as a change does.
+type Record struct {
+	// Revision is the pod template hash of the canary that the weights were set for.
+	Revision string `json:"revision,omitempty"`
+	// Changed is when the plugin last changed the route's spec for this Rollout.
+	Changed time.Time `json:"changed,omitzero"`
+	// HeldSince is when a promotion began to wait for the stable Service.
+	HeldSince time.Time     `json:"heldSince,omitzero"`
+	Label     Label         `json:"label,omitzero"`
+	Splits    []splitRecord `json:"splits,omitempty"`
+	Rules     []ruleRecord  `json:"rules,omitempty"`
+	// Rejecting lists the parents that rejected the route before the plugin changed it.
+	Rejecting []string `json:"rejecting,omitempty"`
+}
+
+// Label is an in-progress label. The zero value is no label.
+type Label struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// splitRecord describes a user's rule whose weights are away from rest.
+type splitRecord struct {
+	// Rule is a digest of the rule's name and matches.
+	Rule string `json:"rule"`
+	// Added maps each Service that the plugin added to the rule to its weight.
+	Added map[string]int64 `json:"added,omitempty"`
+	// StableWeights are the user's own weights, when the user did not declare the canary.
+	StableWeights []int64 `json:"stableWeights,omitempty"`
+}
+
+// ruleRecord describes a rule that the plugin added.
+type ruleRecord struct {
+	Step string `json:"step"`
+	// Name is the name that was asked for. Older CRDs drop it from the rule.
+	Name   string `json:"name,omitempty"`
+	Digest string `json:"digest"`
+}
+
+// HasRules reports whether the Rollout has header or mirror rules on the route.
+func (r Record) HasRules() bool { return len(r.Rules) > 0 }
+
+func (r Record) active() bool {
+	return len(r.Splits) > 0 || r.HasRules() || !r.HeldSince.IsZero()
+}
+
+// parseState returns an empty state along with any error.
+func parseState(annotation string) (state, error) {
+	empty := state{Version: stateVersion, Rollouts: map[string]Record{}}
+	if annotation == "" {
+		return empty, nil
+	}
+	var s state
+	err := json.Unmarshal([]byte(annotation), &s)
+	switch {
+	case s.Version > stateVersion:
+		return empty, fmt.Errorf("%w: it has version %d, and this plugin knows version %d; upgrade the plugin", ErrState, s.Version, stateVersion)
+	case err != nil || s.Version != stateVersion:
+		return empty, fmt.Errorf("%w: it is damaged; remove it and apply the route's own manifest again", ErrState)
+	case s.Rollouts == nil:
+		return empty, nil
+	}
+	return s, nil
+}
+
+// String encodes the state. No records give the empty string.
+func (s state) String() string {
+	if len(s.Rollouts) == 0 {
+		return ""
+	}
+	encoded, _ := json.Marshal(s) // Everything in it was decoded from JSON, or is a string, a number or the present time.
+	return string(encoded)
+}
+
+func (s state) keys() []string { return slices.Sorted(maps.Keys(s.Rollouts)) }
+
+func (r *Route) state() (state, error) { return parseState(r.GetAnnotations()[Annotation]) }
+
+// Record returns what the Rollout has changed on the route.
+func (r *Route) Record(s Subject) (Record, bool) {
+	st, _ := r.state() // An unreadable annotation has no records, and Plan reports it.
+	record, ok := st.Rollouts[s.key()]
+	return record, ok
+}
+
+// digest is part of the stored format: the same parts must give the same digest in every release.
+func digest(parts []string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write(fmt.Appendf(nil, "%d:%s", len(part), part))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// identity survives changes to a rule's backends and filters.
+func (v view) identity(r rule) string {
+	return digest(append([]string{r.name()}, v.matchParts(r)...))
+}
+
+// content covers which requests a rule takes and where it sends them. It leaves out what a server may drop,
+// such as the name, and what may drift, such as weights.
+func (v view) content(r rule) string {
+	parts := v.matchParts(r)
+	for _, ref := range r.backends() {
+		parts = append(parts, "backend", ref.text("namespace"), ref.text("name"))
+	}
+	for _, mirror := range r.mirrors() {
+		parts = append(parts, "mirror", mirror.child("backendRef").text("name"))
+	}
+	return digest(parts)
+}
+
+func (v view) matchParts(r rule) []string {
+	var parts []string
+	for _, m := range v.route.matches(r) {
+		parts = append(parts, "match", m.path.kind, m.path.value, m.method, m.service.value, m.rpc.value)
+		for _, h := range m.headers {
+			parts = append(parts, "header", h.name, h.kind, h.value)
+		}
+		for _, q := range m.query {
+			parts = append(parts, "query", q.name, q.kind, q.value)
+		}
+	}
+	return parts
+}

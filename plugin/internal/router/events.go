@@ -1,0 +1,58 @@
+package router
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/trueweight/trueweight/plugin/internal/route"
+)
+
+// Reasons of Events. Package route has those that concern single rules.
+const (
+	reasonConfigInvalid     = "PluginConfigInvalid"
+	reasonConfigIgnored     = "PluginConfigIgnored"
+	reasonRouteNotFound     = "RouteNotFound"
+	reasonRouteNotUsable    = "RouteNotUsable"
+	reasonRouteUpdateFailed = "RouteUpdateFailed"
+	reasonRouteReleased     = "RouteReleased"
+	reasonStepRefused       = "RouteStepRefused"
+	reasonStepSkipped       = "RouteStepSkipped"
+	reasonNotVerified       = "WeightNotVerified"
+	reasonPromotionHeld     = "PromotionHeld"
+	reasonPromotionTimedOut = "PromotionTimedOut"
+)
+
+// eventTimeout is apart from the call's deadline, so that a call that ran out of time can still say so.
+const eventTimeout = 2 * time.Second
+
+func (c *call) warn(reason, format string, args ...any) {
+	c.addNotes(route.Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *call) addNotes(notes ...route.Note) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.notes = append(c.notes, notes...)
+}
+
+// sendEvents runs after the routes are written, so that Events never delay traffic. The controller repeats its
+// calls many times a second during an abort, so each Event is sent once in a while, or once for each revision.
+func (c *call) sendEvents(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), eventTimeout)
+	defer cancel()
+	for _, note := range c.notes {
+		message := oneLine(note.Message)
+		key := fmt.Sprint(c.key(), c.ro.UID, c.ro.Status.CurrentPodHash, c.phase, note.Reason, message)
+		if !c.warned.add(key) {
+			continue
+		}
+		c.log.Warn(message, "rollout", c.key(), "reason", note.Reason)
+		if err := c.kube.Warn(ctx, c.ro, note.Reason, message); err != nil {
+			c.log.Warn("cannot create the Event", "rollout", c.key(), "error", oneLine(err.Error()))
+			if ctx.Err() != nil {
+				c.warned.take(key)
+			}
+		}
+	}
+}

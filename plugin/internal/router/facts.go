@@ -1,0 +1,135 @@
+package router
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/internal/kube"
+	"github.com/trueweight/trueweight/plugin/internal/route"
+)
+
+const (
+	// factTimeout bounds a read that only informs a write, so that the write keeps most of the call's time.
+	factTimeout = 3 * time.Second
+	// briefWait is how long a call waits for something that normally takes a moment. Giving up costs the
+	// controller's retry, 10 s later.
+	briefWait = 5 * time.Second
+	pollEvery = 100 * time.Millisecond
+)
+
+// fact is read at most once in a call, however many routes ask.
+type fact[T any] struct {
+	once  sync.Once
+	value T
+	err   error
+}
+
+func (f *fact[T]) get(ctx context.Context, timeout time.Duration, read func(context.Context) (T, error)) (T, error) {
+	f.once.Do(func() {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		f.value, f.err = read(ctx)
+	})
+	return f.value, f.err
+}
+
+type facts struct {
+	stableHasPod, stableSwitched fact[bool]
+	canaryNow, canarySoon        fact[readiness]
+	ports                        fact[map[string][]corev1.ServicePort]
+	steps                        fact[[]route.Step]
+	neighbours                   fact[[]*route.Route]
+}
+
+func (c *call) hasAvailablePod(ctx context.Context, revision string) (bool, error) {
+	sets, err := c.kube.ReplicaSets(ctx, c.ro, revision)
+	return len(sets) > 0 && sets[0].Status.Available > 0, err
+}
+
+// stableHasPod says yes when it cannot tell, since a failed check must not block the way back.
+func (c *call) stableHasPod(ctx context.Context) bool {
+	has, err := c.facts.stableHasPod.get(ctx, factTimeout, func(ctx context.Context) (bool, error) {
+		return c.hasAvailablePod(ctx, c.ro.Status.StableRS)
+	})
+	return has || err != nil
+}
+
+// readiness is how far the canary is from taking requests.
+type readiness int
+
+const (
+	// noPods needs no retry: the controller reconciles when a pod becomes available.
+	noPods readiness = iota
+	// noEndpoints does, since the controller does not watch endpoints.
+	noEndpoints
+	serving
+)
+
+// canaryReadiness waits briefly for endpoints if asked to.
+func (c *call) canaryReadiness(ctx context.Context, wait bool) (readiness, error) {
+	f, patience := &c.facts.canaryNow, time.Duration(0)
+	if wait {
+		f, patience = &c.facts.canarySoon, factTimeout
+	}
+	return f.get(ctx, patience+factTimeout, func(ctx context.Context) (readiness, error) {
+		revision := c.ro.Status.CurrentPodHash
+		if has, err := c.hasAvailablePod(ctx, revision); !has {
+			return noPods, err
+		}
+		_, canary := config.Services(c.ro)
+		if c.awaitEndpoints(ctx, canary, revision, patience, func(matching, _ int) bool { return matching > 0 }) {
+			return serving, nil
+		}
+		return noEndpoints, nil
+	})
+}
+
+// awaitEndpoints polls until the Service's endpoints are as wanted. Where the cluster has no Endpoints, or does
+// not let them be read, there is nothing to wait for.
+func (c *call) awaitEndpoints(ctx context.Context, service, revision string, patience time.Duration, wanted func(matching, others int) bool) bool {
+	for end := time.Now().Add(patience); ; {
+		matching, others, err := c.kube.ReadyPods(ctx, c.ro.Namespace, service, revision)
+		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || err == nil && wanted(matching, others) {
+			return true
+		}
+		if time.Now().After(end) || !sleep(ctx, pollEvery) {
+			return false
+		}
+	}
+}
+
+// servicePorts reads the ports that it takes to add references. A missing Service has none.
+func (c *call) servicePorts(ctx context.Context, experiments []string) (map[string][]corev1.ServicePort, error) {
+	return c.facts.ports.get(ctx, factTimeout, func(ctx context.Context) (map[string][]corev1.ServicePort, error) {
+		stable, canary := config.Services(c.ro)
+		ports := map[string][]corev1.ServicePort{}
+		for _, name := range append([]string{stable, canary}, experiments...) {
+			found, err := c.kube.ServicePorts(ctx, c.ro.Namespace, name)
+			if err != nil && !kube.IsMissing(err) {
+				return nil, fmt.Errorf("cannot read Service %s: %w", name, err)
+			}
+			ports[name] = found
+		}
+		return ports, nil
+	})
+}
+
+// neighbours lists the namespace's HTTPRoutes. Listing is an optional right, so there may be none to see.
+func (c *call) neighbours(ctx context.Context) ([]*route.Route, error) {
+	return c.facts.neighbours.get(ctx, factTimeout, func(ctx context.Context) ([]*route.Route, error) {
+		routes, err := c.kube.Routes(ctx, config.HTTPRoute, c.cfg.Namespace, "", func(r *route.Route) bool {
+			r.SetManagedFields(nil)
+			return true
+		})
+		if err != nil && !apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("cannot list the neighbouring routes: %w", err)
+		}
+		return routes, nil
+	})
+}
