@@ -1,10 +1,53 @@
 // Package trueweight holds the files that an installed harness needs when it has no checkout beside it.
 package trueweight
 
-import _ "embed"
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+)
 
-//go:embed matrix.yaml
-var matrixYAML string
+var (
+	//go:embed matrix.yaml
+	matrixYAML string
+	//go:embed deploy/rbac.yaml
+	rbac string
+	//go:embed deploy/rbac-mirror.yaml
+	mirrorRBAC string
+	//go:embed go.mod deploy/rbac*.yaml internal providers
+	source embed.FS
+)
 
 // MatrixYAML returns the matrix.yaml that this build was made from.
 func MatrixYAML() []byte { return []byte(matrixYAML) }
+
+// PluginRBAC returns all that the docs tell users to grant the plugin.
+func PluginRBAC() string { return rbac + "\n---\n" + mirrorRBAC }
+
+// HarnessDigest identifies the code that produces verdicts. It is the same on every platform, and a change to
+// matrix.yaml, docs, tests or the code that only reads results leaves it as it is.
+func HarnessDigest() string { return harnessDigest() }
+
+var harnessDigest = sync.OnceValue(func() string { return digest(source) })
+
+func digest(files fs.FS) string {
+	noVerdicts := []string{"internal/apitest", "internal/doctor", "internal/gate", "internal/release", "internal/report"}
+	hash := sha256.New()
+	// Embedded files cannot fail to be read.
+	_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, _ error) error {
+		switch {
+		case entry.IsDir() && (entry.Name() == "testdata" || slices.Contains(noVerdicts, path)):
+			return fs.SkipDir
+		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
+			content, _ := fs.ReadFile(files, path)
+			_, _ = fmt.Fprintf(hash, "%s %x\n", path, sha256.Sum256(content))
+		}
+		return nil
+	})
+	return hex.EncodeToString(hash.Sum(nil))
+}

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,4 +88,16 @@ func Gateway(provider Provider, cell matrix.Cell) (*gatewayv1.GatewayClass, *gat
 		ObjectMeta: metav1.ObjectMeta{Name: class.Name, Annotations: class.Annotations},
 		Spec:       gatewayv1.GatewayClassSpec{ControllerName: gatewayv1.GatewayController(class.Controller)},
 	}, gateway
+}
+
+// Target describes the cell to the specs. Traffic for a listener enters at hostPort on loopback.
+func Target(provider Provider, cell matrix.Cell, kubeconfig, backendImage string, hostPort func(Listener) int32) target.Target {
+	t := target.Target{
+		Kubeconfig: kubeconfig, GatewayNamespace: GatewayNamespace, GatewayName: GatewayName, BackendImage: backendImage,
+		Domain: Domain, Features: Features(provider, cell), Listeners: map[target.Protocol]target.Listener{},
+	}
+	for _, l := range Listeners(t.Features) {
+		t.Listeners[l.Protocol] = target.Listener{Name: l.Name(), Address: fmt.Sprintf("127.0.0.1:%d", hostPort(l))}
+	}
+	return t
 }

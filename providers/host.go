@@ -1,4 +1,74 @@
 package providers
 
-// Host is the embedded cluster, as a provider sees it.
-type Host interface{}
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/process"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/target"
+)
+
+// The names of a provider's processes and of their logs. A gateway that is one program is the controller.
+const (
+	ControllerProcess = string(target.GatewayController)
+	ProxyProcess      = "gateway-proxy"
+)
+
+// Host is the embedded cluster as a provider sees it. The Gateway API CRDs and GatewayNamespace exist.
+type Host struct {
+	Cell     matrix.Cell
+	Features feature.Set
+	// Client and the file Kubeconfig have every right.
+	Client     *kube.Client
+	Kubeconfig string
+	Programs   programs.Set
+	Processes  *process.Group
+	// Dir is the provider's own folder.
+	Dir string
+	// Class and Gateway are created when Start returns, with any change that it made to them.
+	Class   *gatewayv1.GatewayClass
+	Gateway *gatewayv1.Gateway
+}
+
+// Run starts one of the provider's programs under a process name, in its folder and with access to the cluster.
+func (h *Host) Run(name, program string, env []string, args ...string) error {
+	return h.Processes.Start(process.Spec{
+		Name: name, Path: h.Programs[program].Path, Args: args, Dir: h.Dir,
+		Env: append([]string{"HOME=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}, env...),
+	})
+}
+
+// WriteFile puts a file in the provider's folder and returns its path.
+func (h *Host) WriteFile(name string, content []byte) (string, error) {
+	path := filepath.Join(h.Dir, name)
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		return "", fmt.Errorf("write %s: %w", name, err)
+	}
+	return path, nil
+}
+
+// ProxyService returns a Service with a port for each listener, for controllers that learn the proxy's ports from one.
+func (h *Host) ProxyService(name string, selector map[string]string) *corev1.Service {
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: GatewayNamespace, Name: name},
+		Spec:       corev1.ServiceSpec{Selector: selector},
+	}
+	for _, l := range Listeners(h.Features) {
+		port := corev1.ServicePort{Name: l.Name(), Protocol: corev1.ProtocolTCP, Port: l.Port, TargetPort: intstr.FromInt32(l.Port)}
+		if l.Protocol == target.UDP {
+			port.Protocol = corev1.ProtocolUDP
+		}
+		service.Spec.Ports = append(service.Spec.Ports, port)
+	}
+	return service
+}

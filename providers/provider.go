@@ -20,8 +20,8 @@ type Provider interface {
 
 	// Programs lists what the embedded cluster must obtain before Start.
 	Programs(cell matrix.Cell) []programs.Program
-	// Start runs the gateway as processes of the embedded cluster and creates its Gateway.
-	Start(ctx context.Context, host Host) error
+	// Start runs the gateway as processes of the embedded cluster.
+	Start(ctx context.Context, host *Host) error
 }
 
 // Class is a GatewayClass.

@@ -43,6 +43,9 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 	}
 	root.AddCommand(
 		// One line a command.
+		newRun(),
+		newSandboxProbe(),
+		newVersion(),
 		newImage(),
 	)
 	return root

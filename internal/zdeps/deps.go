@@ -5,10 +5,10 @@ package zdeps
 
 import (
 	_ "github.com/argoproj/argo-rollouts/rollout/trafficrouting/plugin/rpc"
+	_ "github.com/gofrs/flock"
+	_ "github.com/google/go-containerregistry/pkg/registry"
 	_ "github.com/google/go-containerregistry/pkg/v1/remote"
 	_ "github.com/google/go-containerregistry/pkg/v1/tarball"
-	_ "github.com/google/go-containerregistry/pkg/registry"
-	_ "github.com/gofrs/flock"
 	_ "github.com/hashicorp/go-plugin"
 	_ "github.com/onsi/ginkgo/v2"
 	_ "github.com/onsi/gomega"

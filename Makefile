@@ -1,0 +1,54 @@
+.DEFAULT_GOAL := help
+
+CLUSTER ?= auto
+RESULTS ?= results
+
+# One set of flags, so that builds, tests and linters share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+
+# $(call flag,NAME,VARIABLE) passes a variable that is set as one word, whatever it holds.
+quote = '$(subst ','\'',$(1))'
+flag = $(if $($(2)),--$(1)=$(call quote,$($(2))))
+
+RUN_FLAGS = $(call flag,provider,PROVIDER) $(call flag,provider-version,PROVIDER_VERSION) \
+	$(call flag,gateway-api,GATEWAY_API) $(call flag,channel,CHANNEL) $(call flag,rollouts,ROLLOUTS) \
+	$(call flag,kubernetes,KUBERNETES) $(call flag,cluster,CLUSTER) $(call flag,plugin,PLUGIN) \
+	$(call flag,results,RESULTS) $(call flag,program,PROGRAMS) $(if $(filter-out 0 no false,$(KEEP)),--keep) $(ARGS)
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.PHONY: e2e
+e2e: build ## Run one cell. PROVIDER, PROVIDER_VERSION, GATEWAY_API, CHANNEL, ROLLOUTS, KUBERNETES, CLUSTER, PLUGIN, FOCUS, KEEP=1, ARGS
+	@bin/trueweight run $(RUN_FLAGS) $(call flag,focus,FOCUS)
+
+.PHONY: test
+test: go ## Run the unit tests, and the plugin's tests against a real API server
+	go test -timeout 30m ./...
+
+.PHONY: plugin
+plugin: go ## Build bin/gatewayapi-plugin, static and stripped
+	go build -buildvcs=false -ldflags='-s -w' -o bin/gatewayapi-plugin ./cmd/gatewayapi-plugin
+
+.PHONY: build
+build: plugin ## Build the plugin and bin/trueweight
+	go build -buildvcs=auto -ldflags='-s -w' -o bin/trueweight ./cmd/trueweight
+ifneq ($(shell uname -s),Linux)
+	@# A kind node runs Linux builds of both.
+	arch=$$(go env GOARCH); for name in gatewayapi-plugin trueweight; do \
+		GOOS=linux go build -buildvcs=false -ldflags='-s -w' -o bin/$$name-linux-$$arch ./cmd/$$name || exit; \
+	done
+endif
+
+.PHONY: lint
+lint: go ## Run go vet and golangci-lint on all code, tests too
+	go vet ./...
+	golangci-lint run
+
+.PHONY: go
+go:
+	@command -v go >/dev/null || { echo 'go is not on PATH: install Go 1.26 or later' >&2; exit 3; }
+
+include $(wildcard hack/*.mk)

@@ -1,0 +1,127 @@
+// Package cell takes one cell from a started cluster to its result files and summary, in the same way on every cluster type.
+package cell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/runner"
+)
+
+const cleanupTimeout = 3 * time.Minute
+
+// Run is one run of one cell.
+type Run struct {
+	// Result holds what is known beforehand: the cell, cluster type, focus, plugin and start time.
+	Result result.Result
+	// Results is the folder that holds a folder for each cell.
+	Results  string
+	Parallel int
+	Keep     bool
+	Log      *progress.Log
+	Out      io.Writer
+}
+
+// Execute starts the cluster, runs the specs, writes the result and removes the cluster. Its error has an exit status.
+func (r *Run) Execute(ctx context.Context, c cluster.Cluster) error {
+	dir, release, err := claimDir(r.Results, r.Result.Cell)
+	if err != nil {
+		return exit.With(exit.CannotRun, err)
+	}
+	defer release()
+
+	started, runErr := r.runSpecs(ctx, c, dir)
+	r.Result.Components = c.Components()
+	r.Result.Interrupted = ctx.Err() != nil
+	if runErr != nil && len(r.Result.Specs) == 0 {
+		r.Result.NotRun = runErr.Error()
+	} else if runErr != nil {
+		r.Result.Interrupted = true
+	}
+
+	if r.Result.Outcome() != result.Pass && ctx.Err() == nil {
+		r.cleanUp(ctx, "collecting logs", func(ctx context.Context) error { return c.CollectLogs(ctx, filepath.Join(dir, "logs")) })
+	}
+	writeErr := r.write(dir)
+	if len(r.Result.Specs) > 0 {
+		Summarize(r.Out, &r.Result)
+	}
+	r.Log.Printf("result and any logs: %s", dir)
+
+	if r.Keep && started {
+		r.Log.Printf("the cluster is kept; enter it with:\n  %s", c.HowToEnter())
+		if r.Result.Cluster != cluster.Embedded {
+			return r.verdict(runErr, writeErr)
+		}
+		r.Log.Printf("it lives until you press Ctrl-C here")
+		<-ctx.Done()
+	}
+	r.cleanUp(ctx, "removing the cluster", c.Stop)
+	return r.verdict(runErr, writeErr)
+}
+
+// CannotRun ends a run before its cluster has started. Unless the fault is in the input, it records the cell as not run.
+func (r *Run) CannotRun(cause error) error {
+	cause = exit.With(exit.CannotRun, cause)
+	if exit.Of(cause) != exit.CannotRun {
+		return cause
+	}
+	dir, release, err := claimDir(r.Results, r.Result.Cell)
+	if err != nil {
+		return errors.Join(cause, err)
+	}
+	defer release()
+	r.Result.NotRun = cause.Error()
+	return errors.Join(cause, r.write(dir))
+}
+
+func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, dir string) (started bool, err error) {
+	r.Log.Printf("starting %s on the %s cluster", r.Result.Cell, r.Result.Cluster)
+	start := time.Now()
+	running, err := c.Start(ctx)
+	if err != nil {
+		return false, err
+	}
+	r.Result.ReadySeconds = time.Since(start).Seconds()
+	r.Log.Printf("cell ready in %.1f s", r.Result.ReadySeconds)
+	r.Result.Specs, err = runner.Run(ctx, runner.Options{
+		Target: running, Faults: c, Cell: r.Result.Cell, Focus: r.Result.Focus, Parallel: r.Parallel, Dir: dir, Log: r.Log,
+	})
+	return true, err
+}
+
+// cleanUp runs a step even after an interrupt. Its failure is reported but changes no verdict.
+func (r *Run) cleanUp(ctx context.Context, what string, step func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	if err := step(ctx); err != nil {
+		r.Log.Printf("%s: %v", what, err)
+	}
+}
+
+func (r *Run) write(dir string) error {
+	r.Result.Finished = time.Now().UTC()
+	return errors.Join(result.Write(filepath.Join(dir, result.FileName), &r.Result), writeJUnit(filepath.Join(dir, "junit.xml"), &r.Result))
+}
+
+func (r *Run) verdict(runErr, writeErr error) error {
+	switch outcome := r.Result.Outcome(); {
+	case outcome == result.Fail:
+		return exit.With(exit.Failed, errors.Join(fmt.Errorf("%d of %d specs failed", r.Result.Count(result.Fail), len(r.Result.Specs)), writeErr))
+	case runErr != nil || writeErr != nil:
+		return exit.With(exit.CannotRun, errors.Join(runErr, writeErr))
+	case r.Result.Interrupted:
+		return exit.With(exit.CannotRun, errors.New("interrupted"))
+	case outcome == result.NotRun:
+		return exit.With(exit.CannotRun, errors.New("this cell can run none of the selected specs: widen the focus or choose another cell"))
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package cell
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// stepsShownUpTo is the most specs for which every step is listed. Longer runs list only those of the core and failed specs.
+const stepsShownUpTo = 10
+
+// Summarize prints each spec's outcome and traffic, then the totals.
+func Summarize(out io.Writer, r *result.Result) {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n%s (%s)\n\n", r.Cell, r.Cluster)
+	for _, spec := range r.Specs {
+		fmt.Fprintf(&text, "%-11s  %s%s\n", spec.Outcome, spec.ID, trafficLine(spec))
+		if len(r.Specs) <= stepsShownUpTo || spec.Outcome == result.Fail || slices.Contains(spec.Labels, result.CoreLabel) {
+			writeSteps(&text, spec)
+		}
+		details := failureLines(spec)
+		if spec.Reason != "" {
+			details = append(details, spec.Reason)
+		}
+		for _, detail := range append(details, spec.Notes...) {
+			fmt.Fprintf(&text, "    %s\n", strings.ReplaceAll(detail, "\n", "\n    "))
+		}
+	}
+	fmt.Fprintf(&text, "\n%d passed, %d failed, %d known issues, %d unsupported, %d not run, in %.0f s (cell ready in %.1f s)\n",
+		r.Count(result.Pass), r.Count(result.Fail), r.Count(result.KnownIssue), r.Count(result.Unsupported), r.Count(result.NotRun),
+		r.Finished.Sub(r.Started).Seconds(), r.ReadySeconds)
+	_, _ = io.WriteString(out, text.String())
+}
+
+func trafficLine(spec result.Spec) string {
+	if len(spec.Probes) == 0 {
+		return ""
+	}
+	var route, neighbours result.Probe
+	for _, probe := range spec.Probes {
+		total := &route
+		if probe.Neighbour {
+			total = &neighbours
+		}
+		total.Requests += probe.Requests
+		total.Failed += probe.Failed
+		total.Excused += probe.Excused
+	}
+	line := fmt.Sprintf(": failed requests %d of %d, at the neighbours %d of %d", route.Failed, route.Requests, neighbours.Failed, neighbours.Requests)
+	if excused := route.Excused + neighbours.Excused; excused > 0 {
+		line += fmt.Sprintf(" (and %d in a declared window)", excused)
+	}
+	return line
+}
+
+func writeSteps(text io.Writer, spec result.Spec) {
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
+	for _, t := range spec.Transitions {
+		moved := "never moved"
+		if t.MovedSeconds != nil {
+			moved = fmt.Sprintf("moved in %.1f s", *t.MovedSeconds)
+		}
+		_, _ = fmt.Fprintf(table, "    %s\trequested %5.1f%%\tmeasured %5.1f%% of %d\t%s\n", t.Name, 100*t.Requested, 100*t.Measured, t.Answers, moved)
+	}
+	_ = table.Flush()
+}
+
+func failureLines(spec result.Spec) []string {
+	lines := make([]string, len(spec.Failures))
+	for i, failure := range spec.Failures {
+		lines[i] = fmt.Sprintf("[%s] %s", failure.Check, failure.Message)
+	}
+	return lines
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trueweight/trueweight"
+	"github.com/trueweight/trueweight/internal/cell"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/runner"
+)
+
+// runCommand is the flags of `trueweight run`.
+type runCommand struct {
+	matrix   func() (*matrix.Matrix, error)
+	query    *matrix.Query
+	cluster  string
+	plugin   string
+	focus    string
+	results  string
+	parallel int
+	keep     bool
+	programs map[string]string
+	// sandboxedAt is set when the embedded cluster starts this command again in its sandbox. It is the run's start time.
+	sandboxedAt int64
+}
+
+func newRun() *cobra.Command {
+	var r runCommand
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the specs on one cell of the matrix",
+		Long: `Run sets up a cluster with one gateway, Argo Rollouts and the plugin, drives real Rollouts through it, and judges
+the traffic. It leaves result.json and junit.xml, and after a failure the logs, in a folder named after the cell.`,
+		Example: `  trueweight run --focus core
+  trueweight run --provider istio --gateway-api 1.4 --rollouts 1.7 --cluster embedded
+  trueweight run --provider kong --plugin ./another-plugin --keep`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
+	}
+	r.matrix, r.query = matrixFlag(cmd), queryFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&r.cluster, "cluster", cluster.Auto, "the cluster `type`: kind, embedded, existing, or auto for kind if a container engine answers")
+	flags.StringVar(&r.plugin, "plugin", "", "the plugin binary under test (default: the gatewayapi-plugin `file` beside trueweight)")
+	flags.StringVar(&r.focus, "focus", "", "run only the specs that match this Ginkgo label `filter`, such as core")
+	flags.StringVar(&r.results, "results", "results", "the `folder` for results and logs")
+	flags.IntVar(&r.parallel, "parallel", 0, "how many specs run at once (default: by the number of CPUs)")
+	flags.BoolVar(&r.keep, "keep", false, "keep the cluster afterwards, and say how to enter it")
+	flags.StringToStringVar(&r.programs, "program", nil, "use a local file for one of the embedded cluster's programs, as `NAME=FILE`")
+	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
+	_ = flags.MarkHidden(sandboxedFlag)
+	_ = cmd.RegisterFlagCompletionFunc("cluster", cobra.FixedCompletions(clusterTypes(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func clusterTypes() []string {
+	return []string{cluster.Auto, cluster.Kind, cluster.Embedded, cluster.Existing}
+}
+
+func (r *runCommand) run(cmd *cobra.Command) error {
+	run, err := r.plan(cmd)
+	if err != nil {
+		return err
+	}
+	switch strings.ToLower(r.cluster) {
+	case cluster.Auto, cluster.Embedded:
+		return r.runEmbedded(cmd, run)
+	}
+	return fmt.Errorf("unknown cluster type %q: use one of %s", r.cluster, strings.Join(clusterTypes(), ", "))
+}
+
+// plan checks the input that every cluster type shares, before any long work.
+func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
+	if r.parallel < 0 {
+		return nil, fmt.Errorf("--parallel is %d: use 1 or more", r.parallel)
+	}
+	m, err := r.matrix()
+	if err != nil {
+		return nil, err
+	}
+	selected, err := m.Select(*r.query)
+	if err != nil {
+		return nil, err
+	}
+	focus := cmp.Or(strings.TrimSpace(r.focus), selected.Focus)
+	if err := runner.Check(selected, focus); err != nil {
+		return nil, err
+	}
+	started := time.Now()
+	if r.sandboxedAt != 0 {
+		started = time.UnixMilli(r.sandboxedAt)
+	}
+	return &cell.Run{
+		Result:  result.Result{Cell: selected, Focus: focus, Started: started.UTC(), HarnessDigest: trueweight.HarnessDigest(), Commit: commit()},
+		Results: r.results, Parallel: r.parallel, Keep: r.keep,
+		Log: progress.New(cmd.ErrOrStderr(), started), Out: cmd.OutOrStdout(),
+	}, nil
+}
+
+// store returns the program cache, with the local files that the user named.
+func (r *runCommand) store(log *progress.Log) (*programs.Store, error) {
+	store, err := programs.UserStore(log)
+	if err != nil {
+		return nil, err
+	}
+	store.Local = r.programs
+	return store, nil
+}
+
+// pluginPath returns the plugin that the user named, or else the one beside this program.
+func pluginPath(named string) (string, error) {
+	if named != "" {
+		if _, err := os.Stat(named); err != nil {
+			return "", exit.With(exit.Usage, fmt.Errorf("--plugin: %w", err))
+		}
+		return filepath.Abs(named)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(filepath.Dir(self), "gatewayapi-plugin")
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		return "", exit.With(exit.CannotRun, fmt.Errorf("there is no plugin at %s: name one with --plugin, or in a checkout run `CGO_ENABLED=0 go install ./cmd/...`", path))
+	}
+	return path, nil
+}

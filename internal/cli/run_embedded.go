@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cell"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/embedded"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/sandbox"
+	"github.com/trueweight/trueweight/providers/all"
+)
+
+const sandboxedFlag = "sandboxed-at"
+
+// runEmbedded is passed twice: on the host, where it has the network to fill the cache, and again in the sandbox.
+func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
+	run.On(cluster.Embedded)
+	c, err := r.prepareEmbedded(cmd, run)
+	switch {
+	case err != nil:
+		return run.CannotRun(err)
+	case r.sandboxedAt != 0:
+		return run.Execute(cmd.Context(), c)
+	}
+
+	again, err := sandbox.Command(cmd.Context(), append(os.Args[1:], "--cluster="+cluster.Embedded, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli()))...)
+	if err != nil {
+		return run.CannotRun(err)
+	}
+	again.Stdout, again.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+	err = again.Run()
+	switch ended := again.ProcessState; {
+	case ended != nil && ended.Success():
+		return nil
+	case ended != nil && (ended.ExitCode() == int(exit.Failed) || ended.ExitCode() == int(exit.CannotRun)):
+		return exit.With(exit.Status(ended.ExitCode()), errors.New("")) // It has printed its own message.
+	}
+	return run.CannotRun(fmt.Errorf("the embedded cluster's sandbox ended: %w", err))
+}
+
+func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedded.Cluster, error) {
+	c := &embedded.Cluster{Cell: run.Result.Cell, Log: run.Log}
+	var err error
+	if c.Provider, err = all.Named(c.Cell.Provider); err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	if r.sandboxedAt == 0 {
+		if err := embedded.Preflight(cmd.Context(), c.Cell); err != nil {
+			return nil, err
+		}
+	}
+	if c.Plugin, err = pluginPath(r.plugin); err != nil {
+		return nil, err
+	}
+	// Here a dynamic binary would work, but the controller's image could not run it.
+	if err := binfmt.Check(c.Plugin, runtime.GOARCH); err != nil {
+		return nil, fmt.Errorf("%w: build the plugin with `make plugin` or `CGO_ENABLED=0 go install ./cmd/...`", err)
+	}
+	if run.Result.PluginSHA256, err = programs.SHA256(c.Plugin); err != nil {
+		return nil, err
+	}
+	store, err := r.store(run.Log)
+	if err != nil {
+		return nil, err
+	}
+	c.Programs, err = embedded.Obtain(cmd.Context(), store, c.Cell, c.Provider)
+	return c, err
+}
+
+func newSandboxProbe() *cobra.Command {
+	return &cobra.Command{
+		Use:    embedded.ProbeCommand,
+		Hidden: true,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := embedded.Enter()
+			return err
+		},
+	}
+}

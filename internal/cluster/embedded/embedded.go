@@ -1,0 +1,170 @@
+// Package embedded is the cluster that needs no containers. The real control plane, Rollouts controller and gateway
+// run as processes in a sandbox, and only the kubelet is stood in for.
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/pods"
+	"github.com/trueweight/trueweight/internal/controlplane"
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/process"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/sandbox"
+	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/providers"
+)
+
+const (
+	// root holds all the cluster's files. It is in memory and goes with the sandbox.
+	root        = "/.trueweight"
+	logDir      = root + "/logs"
+	tempDir     = root + "/tmp"
+	rolloutsDir = root + "/rollouts"
+	providerDir = root + "/gateway"
+
+	backendImage = "trueweight-backend"
+)
+
+// Cluster implements cluster.Cluster. It must be started in a process that sandbox.Command made.
+type Cluster struct {
+	Cell     matrix.Cell
+	Provider providers.Provider
+	// Programs come from Obtain.
+	Programs programs.Set
+	// Plugin is the path of the plugin under test.
+	Plugin string
+	Log    *progress.Log
+
+	nsenter   string
+	processes *process.Group
+	plane     *controlplane.ControlPlane
+	stopPods  func()
+}
+
+// Start implements cluster.Cluster.
+func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
+	c.processes = process.NewGroup(logDir)
+	if err := c.enter(); err != nil {
+		return target.Target{}, err
+	}
+	ctx, cancel := c.processes.Watch(ctx)
+	defer cancel()
+
+	var err error
+	if c.plane, err = controlplane.Start(ctx, c.processes, c.Programs, root); err != nil {
+		return target.Target{}, err
+	}
+	c.Log.Printf("API server ready")
+	parts, partsCtx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return c.startGateway(partsCtx) })
+	parts.Go(func() error { return c.startRollouts(partsCtx) })
+	parts.Go(func() error { return c.startWorkloads(partsCtx) })
+	if err := parts.Wait(); err != nil {
+		return target.Target{}, err
+	}
+	return providers.Target(c.Provider, c.Cell, c.plane.Kubeconfig, backendImage, func(l providers.Listener) int32 { return l.Port }), nil
+}
+
+func (c *Cluster) enter() (err error) {
+	if c.nsenter, err = Enter(); err != nil {
+		return err
+	}
+	if err := sandbox.PrivateDir(root); err != nil {
+		return err
+	}
+	for _, dir := range []string{logDir, tempDir, rolloutsDir, providerDir} {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	// Sockets and other temporary files then go with the sandbox too, even after a kill.
+	return os.Setenv("TMPDIR", tempDir)
+}
+
+func (c *Cluster) startGateway(ctx context.Context) error {
+	client := c.plane.Client
+	if err := install.GatewayAPI(ctx, client, c.Programs[programs.GatewayAPIName], c.Cell.Channel); err != nil {
+		return err
+	}
+	if err := client.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace)); err != nil {
+		return err
+	}
+	host := &providers.Host{
+		Cell: c.Cell, Features: providers.Features(c.Provider, c.Cell), Client: client, Kubeconfig: c.plane.Kubeconfig,
+		Programs: c.Programs, Processes: c.processes, Dir: providerDir,
+	}
+	host.Class, host.Gateway = providers.Gateway(c.Provider, c.Cell)
+	if err := c.Provider.Start(ctx, host); err != nil {
+		return fmt.Errorf("start %s: %w", c.Provider.Name(), err)
+	}
+	if err := client.ApplyAll(ctx, host.Class, host.Gateway); err != nil {
+		return err
+	}
+	if err := cluster.AwaitAccepted(ctx, client, host.Gateway); err != nil {
+		return err
+	}
+	if err := cluster.AwaitHTTP(ctx, "the gateway", fmt.Sprintf("http://127.0.0.1:%d/", providers.HTTPPort), http.StatusNotFound); err != nil {
+		return err
+	}
+	c.Log.Printf("%s ready", c.Provider.Name())
+	return nil
+}
+
+// startWorkloads starts what turns a ReplicaSet into processes and endpoints.
+func (c *Cluster) startWorkloads(ctx context.Context) error {
+	err := c.processes.Start(process.Spec{Name: programs.ControllerManagerName, Path: c.Programs[programs.ControllerManagerName].Path, Args: []string{
+		"--kubeconfig=" + c.plane.Kubeconfig, "--leader-elect=false", "--secure-port=0",
+		"--controllers=deployment,replicaset,endpoint,endpointslice,garbagecollector,namespace",
+		// Concurrent specs would otherwise wait on one another.
+		"--kube-api-qps=500", "--kube-api-burst=1000",
+	}})
+	if err != nil {
+		return err
+	}
+	// This path stays our own program even if a build replaces its file during the run.
+	runner := &pods.Runner{Images: map[string]string{backendImage: "/proc/self/exe"}, LogFile: filepath.Join(logDir, "pods.log")}
+	podsCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	c.stopPods = func() { cancel(); runner.Wait() }
+	return runner.Start(podsCtx, c.plane.Client.Config)
+}
+
+// Components implements cluster.Cluster.
+func (c *Cluster) Components() []result.Component {
+	var components []result.Component
+	for _, name := range slices.Sorted(maps.Keys(c.Programs)) {
+		components = append(components, c.Programs[name].Component)
+	}
+	return components
+}
+
+// CollectLogs implements cluster.Cluster.
+func (c *Cluster) CollectLogs(_ context.Context, dir string) error {
+	return os.CopyFS(dir, os.DirFS(logDir))
+}
+
+// HowToEnter implements cluster.Cluster.
+func (c *Cluster) HowToEnter() string {
+	return fmt.Sprintf("%s env KUBECONFIG=%s bash  # logs are in %s", c.nsenter, c.plane.Kubeconfig, logDir)
+}
+
+// Stop implements cluster.Cluster. It reports a component that crashed, which explains the failures that followed.
+func (c *Cluster) Stop(context.Context) error {
+	if c.stopPods != nil {
+		c.stopPods()
+	}
+	c.processes.Kill()
+	return c.processes.Crashed()
+}

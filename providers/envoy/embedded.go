@@ -1,0 +1,101 @@
+package envoy
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/sandbox"
+	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
+)
+
+const (
+	controller = "envoy-gateway"
+	crds       = "envoy-gateway-crds"
+	module     = "github.com/envoyproxy/gateway"
+	// certsDir is a constant in Envoy Gateway.
+	certsDir = "/certs"
+)
+
+var (
+	//go:embed embedded/config.yaml
+	config []byte
+	//go:embed embedded/proxy.yaml
+	proxySettings string
+	//go:embed embedded/bootstrap.yaml
+	bootstrap string
+)
+
+// Programs implements providers.Provider.
+func (Provider) Programs(cell matrix.Cell) []programs.Program {
+	version := cell.Release.Programs[controller]
+	return []programs.Program{
+		{Name: controller, Version: version, VersionArgs: []string{"version"}, Sources: []programs.Source{
+			programs.GoBuild{Module: module, Version: version, Package: module + "/cmd/envoy-gateway"},
+		}},
+		{Name: crds, Version: version, Sources: []programs.Source{
+			programs.ModuleFolder{Module: module, Version: version, Folder: "charts/gateway-helm/charts/crds/crds/generated"},
+		}},
+		envoyproxy.Program(cell),
+	}
+}
+
+// Start implements providers.Provider.
+func (Provider) Start(ctx context.Context, host *providers.Host) error {
+	if err := install.CRDs(ctx, host.Client, host.Programs[crds], "*.yaml"); err != nil {
+		return err
+	}
+	if err := host.Client.ApplyYAML(ctx, proxySettings); err != nil {
+		return err
+	}
+	host.Gateway.Spec.Infrastructure = &gatewayv1.GatewayInfrastructure{
+		ParametersRef: &gatewayv1.LocalParametersReference{Group: "gateway.envoyproxy.io", Kind: "EnvoyProxy", Name: "embedded"},
+	}
+	env := []string{"ENVOY_GATEWAY_NAMESPACE=" + providers.GatewayNamespace}
+	if err := makeCertificates(ctx, host, env); err != nil {
+		return fmt.Errorf("make Envoy Gateway's certificates: %w", err)
+	}
+	configFile, err := host.WriteFile("config.yaml", config)
+	if err != nil {
+		return err
+	}
+	if err := host.Run(providers.ControllerProcess, controller, env, "server", "--config-path", configFile); err != nil {
+		return err
+	}
+	return envoyproxy.Start(host, bootstrap)
+}
+
+// makeCertificates has Envoy Gateway write its Secrets, then puts them where a kubelet would mount them.
+func makeCertificates(ctx context.Context, host *providers.Host, env []string) error {
+	certgen := exec.CommandContext(ctx, host.Programs[controller].Path, "certgen", "--disable-topology-injector")
+	certgen.Env = append([]string{"KUBECONFIG=" + host.Kubeconfig}, env...)
+	if output, err := certgen.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	if err := sandbox.PrivateDir(certsDir); err != nil {
+		return err
+	}
+	for name, dir := range map[string]string{"envoy-gateway": certsDir, "envoy": host.Dir} {
+		var secret corev1.Secret
+		if err := host.Client.Get(ctx, client.ObjectKey{Namespace: providers.GatewayNamespace, Name: name}, &secret); err != nil {
+			return err
+		}
+		for file, content := range secret.Data {
+			if err := os.WriteFile(filepath.Join(dir, file), content, 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,31 @@
+// Package envoy is the Envoy Gateway provider.
+package envoy
+
+import (
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers"
+)
+
+// Provider is Envoy Gateway.
+type Provider struct{}
+
+// Name implements providers.Provider.
+func (Provider) Name() string { return "envoy" }
+
+// Class implements providers.Provider.
+func (Provider) Class() providers.Class {
+	return providers.Class{Name: "envoy", Controller: "gateway.envoyproxy.io/gatewayclass-controller"}
+}
+
+// Features implements providers.Provider.
+func (Provider) Features(cell matrix.Cell) feature.Set {
+	return feature.Set{
+		feature.GRPCRoute: true, feature.HeaderRegex: true, feature.Mirror: true, feature.MirrorPercent: true,
+		feature.RouteStatus: true, feature.SeparateProxy: true,
+		// It reads these kinds only as v1, and silently ignores them on older CRDs.
+		feature.TLSRoute: matrix.AtLeast(cell.GatewayAPI, "1.5"),
+		feature.TCPRoute: matrix.AtLeast(cell.GatewayAPI, "1.6"),
+		feature.UDPRoute: matrix.AtLeast(cell.GatewayAPI, "1.6"),
+	}
+}

@@ -1,0 +1,66 @@
+package istio
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
+)
+
+const (
+	istiod          = "pilot-discovery"
+	istiodNamespace = "istio-system"
+)
+
+//go:embed embedded/bootstrap.yaml
+var bootstrap string
+
+// Programs implements providers.Provider.
+func (Provider) Programs(cell matrix.Cell) []programs.Program {
+	const module = "istio.io/istio"
+	version := cell.Release.Programs[istiod]
+	proxy := envoyproxy.Program(cell)
+	proxy.Caveat = "stock Envoy in place of Istio's proxy"
+	return []programs.Program{proxy, {
+		Name: istiod, Version: version, Caveat: "a commit of the " + cell.Release.Version + " line, not a tagged release",
+		Sources: []programs.Source{programs.GoBuild{Module: module, Version: version, Package: module + "/pilot/cmd/pilot-discovery"}},
+	}}
+}
+
+// Start implements providers.Provider.
+func (Provider) Start(ctx context.Context, host *providers.Host) error {
+	// There is no proxy Pod, so istiod finds the Service from the labels in Envoy's bootstrap.
+	service := host.ProxyService("proxy", map[string]string{"app": "proxy"})
+	if err := host.Client.ApplyAll(ctx, install.Namespace(istiodNamespace), service); err != nil {
+		return err
+	}
+	host.Gateway.Spec.Addresses = []gatewayv1.GatewaySpecAddress{{
+		Type: new(gatewayv1.HostnameAddressType), Value: fmt.Sprintf("%s.%s.svc.cluster.local", service.Name, service.Namespace),
+	}}
+
+	mesh, err := host.WriteFile("mesh.yaml", []byte("enableAutoMtls: false\n"))
+	if err != nil {
+		return err
+	}
+	env := []string{
+		// Stock Envoy lacks the filters that these add.
+		"PILOT_ENABLE_METADATA_EXCHANGE=false", "PILOT_ENABLE_ALPN_FILTER=false",
+		"ENABLE_LEADER_ELECTION=false", "INJECT_ENABLED=false", "VALIDATION_WEBHOOK_CONFIG_NAME=",
+		"PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER=false",
+	}
+	err = host.Run(providers.ControllerProcess, istiod, env, "discovery",
+		"--kubeconfig", host.Kubeconfig, "--namespace", istiodNamespace, "--meshConfig", mesh,
+		"--grpcAddr", "127.0.0.1:15010", "--httpAddr", "127.0.0.1:15080", "--monitoringAddr", "127.0.0.1:15014",
+		"--httpsAddr", "", "--secureGRPCAddr", "")
+	if err != nil {
+		return err
+	}
+	return envoyproxy.Start(host, fmt.Sprintf(bootstrap, host.Cell.Release.Version))
+}

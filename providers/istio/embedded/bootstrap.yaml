@@ -1,0 +1,42 @@
+node:
+  id: router~127.0.0.1~proxy.gateway~gateway.svc.cluster.local
+  cluster: proxy.gateway
+  metadata:
+    NAMESPACE: gateway
+    CLUSTER_ID: Kubernetes
+    ISTIO_VERSION: %q
+    LABELS: {app: proxy}
+admin:
+  address:
+    socket_address: {address: 127.0.0.1, port_value: 19900}
+layered_runtime:
+  layers:
+    - name: static
+      static_layer:
+        re2.max_program_size.error_level: 32768
+dynamic_resources:
+  ads_config:
+    api_type: DELTA_GRPC
+    transport_api_version: V3
+    set_node_on_first_message_only: true
+    grpc_services:
+      - envoy_grpc: {cluster_name: istiod}
+        retry_policy:
+          retry_back_off: {base_interval: 0.2s, max_interval: 1s}
+  cds_config: {ads: {}, resource_api_version: V3, initial_fetch_timeout: 0s}
+  lds_config: {ads: {}, resource_api_version: V3, initial_fetch_timeout: 0s}
+static_resources:
+  clusters:
+    - name: istiod
+      connect_timeout: 10s
+      load_assignment:
+        cluster_name: istiod
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 15010}
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http2_protocol_options: {}}

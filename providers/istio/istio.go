@@ -1,0 +1,30 @@
+// Package istio is the Istio provider.
+package istio
+
+import (
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers"
+)
+
+// Provider is Istio's ingress gateway, with no mesh.
+type Provider struct{}
+
+// Name implements providers.Provider.
+func (Provider) Name() string { return "istio" }
+
+// Class implements providers.Provider.
+func (Provider) Class() providers.Class {
+	return providers.Class{Name: "istio", Controller: "istio.io/gateway-controller"}
+}
+
+// Features implements providers.Provider.
+func (Provider) Features(cell matrix.Cell) feature.Set {
+	return feature.Set{
+		feature.GRPCRoute: true, feature.HeaderRegex: true, feature.Mirror: true, feature.MirrorPercent: true,
+		feature.RouteStatus: true, feature.SeparateProxy: true,
+		// It reads these kinds only as v1, and skips older CRDs.
+		feature.TLSRoute: matrix.AtLeast(cell.GatewayAPI, "1.5"),
+		feature.TCPRoute: matrix.AtLeast(cell.GatewayAPI, "1.6"),
+	}
+}

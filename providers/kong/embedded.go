@@ -1,0 +1,142 @@
+package kong
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/providers"
+)
+
+const (
+	proxy      = "kong"
+	controller = "kong-ingress-controller"
+	crds       = "kong-crds"
+
+	adminAddress   = "127.0.0.1:8001"
+	webhookAddress = "127.0.0.1:8443"
+	startTimeout   = 2 * time.Minute
+)
+
+// Programs implements providers.Provider. Kong and its controller are the user's to supply.
+func (Provider) Programs(cell matrix.Cell) []programs.Program {
+	pins := cell.Release.Programs
+	return []programs.Program{
+		{Name: proxy, Version: pins[proxy], VersionArgs: []string{"version"}, Package: "kong"},
+		{Name: controller, Version: pins[controller], VersionArgs: []string{"version"}},
+		{Name: crds, Version: pins[crds], Sources: []programs.Source{programs.ModuleFolder{
+			Module: "github.com/kong/kubernetes-configuration", Version: pins[crds], Folder: "config/crd/ingress-controller",
+		}}},
+	}
+}
+
+// Start implements providers.Provider.
+func (Provider) Start(ctx context.Context, host *providers.Host) error {
+	if err := host.Run(providers.ProxyProcess, proxy, proxySettings(host), "start"); err != nil {
+		return err
+	}
+	if err := install.CRDs(ctx, host.Client, host.Programs[crds], "configuration.*.yaml"); err != nil {
+		return err
+	}
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return fmt.Errorf("make the webhook's certificate: %w", err)
+	}
+	certificateFile, err := host.WriteFile("webhook.crt", certificate)
+	if err != nil {
+		return err
+	}
+	keyFile, err := host.WriteFile("webhook.key", key)
+	if err != nil {
+		return err
+	}
+	// The controller accepts only listeners whose port this Service publishes.
+	service := host.ProxyService("proxy", nil)
+	if err := host.Client.ApplyAll(ctx, service, webhook(certificate)); err != nil {
+		return err
+	}
+	if err := awaitPort(ctx, "Kong's admin API", adminAddress); err != nil {
+		return err
+	}
+
+	published := service.Namespace + "/" + service.Name
+	err = host.Run(providers.ControllerProcess, controller, nil,
+		"--kubeconfig="+host.Kubeconfig, "--anonymous-reports=false", "--kong-admin-url=http://"+adminAddress,
+		"--publish-service="+published, "--publish-status-address=127.0.0.1",
+		"--publish-service-udp="+published, "--publish-status-address-udp=127.0.0.1",
+		"--health-probe-bind-address=127.0.0.1:10254", "--metrics-bind-address=127.0.0.1:10255",
+		"--admission-webhook-listen="+webhookAddress, "--admission-webhook-cert-file="+certificateFile, "--admission-webhook-key-file="+keyFile,
+		fmt.Sprintf("--feature-gates=GatewayAlpha=%t", host.Cell.Channel == matrix.Experimental))
+	if err != nil {
+		return err
+	}
+	return awaitPort(ctx, "the admission webhook of Kong's controller", webhookAddress)
+}
+
+func proxySettings(host *providers.Host) []string {
+	var streams []string
+	for _, l := range providers.Listeners(host.Features) {
+		if flag, ok := map[target.Protocol]string{target.TCP: "", target.TLS: " ssl", target.UDP: " udp"}[l.Protocol]; ok {
+			streams = append(streams, fmt.Sprintf("127.0.0.1:%d%s", l.Port, flag))
+		}
+	}
+	if streams == nil {
+		streams = []string{"off"}
+	}
+	return []string{
+		// `kong` needs the `resty` that is installed beside it.
+		"PATH=" + filepath.Dir(host.Programs[proxy].Path) + ":/usr/local/bin:/usr/bin:/bin",
+		"KONG_PREFIX=" + filepath.Join(host.Dir, "prefix"),
+		"KONG_DATABASE=off", "KONG_KIC=on", "KONG_ROUTER_FLAVOR=expressions", "KONG_ANONYMOUS_REPORTS=off",
+		fmt.Sprintf("KONG_PROXY_LISTEN=127.0.0.1:%d http2", providers.HTTPPort), "KONG_STREAM_LISTEN=" + strings.Join(streams, ", "),
+		"KONG_ADMIN_LISTEN=" + adminAddress, "KONG_ADMIN_GUI_LISTEN=off", "KONG_STATUS_LISTEN=off", "KONG_DNS_RESOLVER=127.0.0.1",
+		"KONG_NGINX_DAEMON=off", "KONG_NGINX_WORKER_PROCESSES=1", "KONG_NGINX_USER=root root",
+		"KONG_PROXY_ACCESS_LOG=off", "KONG_PROXY_STREAM_ACCESS_LOG=off", "KONG_ADMIN_ACCESS_LOG=off",
+		"KONG_PROXY_ERROR_LOG=stderr", "KONG_PROXY_STREAM_ERROR_LOG=stderr", "KONG_ADMIN_ERROR_LOG=stderr",
+		// The plugins into which the controller translates route filters.
+		"KONG_PLUGINS=request-transformer,response-transformer,request-termination,post-function,pre-function",
+	}
+}
+
+// webhook has the chart's rule for Gateway API objects, and its failure policy.
+func webhook(certificate []byte) *admissionv1.ValidatingWebhookConfiguration {
+	return &admissionv1.ValidatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{Name: "kong"},
+		Webhooks: []admissionv1.ValidatingWebhook{{
+			Name:                    "validations.kong.konghq.com",
+			ClientConfig:            admissionv1.WebhookClientConfig{URL: new("https://" + webhookAddress + "/"), CABundle: certificate},
+			AdmissionReviewVersions: []string{"v1"},
+			FailurePolicy:           new(admissionv1.Ignore),
+			SideEffects:             new(admissionv1.SideEffectClassNone),
+			Rules: []admissionv1.RuleWithOperations{{
+				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+				Rule: admissionv1.Rule{
+					APIGroups: []string{gatewayv1.GroupName}, APIVersions: []string{"v1", "v1beta1"}, Resources: []string{"gateways", "httproutes"},
+				},
+			}},
+		}},
+	}
+}
+
+func awaitPort(ctx context.Context, what, address string) error {
+	return kube.Await(ctx, what, startTimeout, func(ctx context.Context) error {
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
+}
