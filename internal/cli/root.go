@@ -47,6 +47,8 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 		newSandboxProbe(),
 		newVersion(),
 		newImage(),
+		newBackend(),
+		newWorker(),
 	)
 	return root
 }

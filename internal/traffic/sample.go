@@ -1,0 +1,86 @@
+package traffic
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// Waiting may take seconds, so it is paced; a sample has a known size, and is not.
+	waitSenders = 2
+	waitPause   = 8 * time.Millisecond
+
+	sampleSenders = 6
+	sampleTime    = 3 * time.Minute
+	// A sample gives up on a route that is down.
+	sampleFailures = 100
+)
+
+// AwaitSplit waits until the answers have changed from one split to another, and returns when they did.
+// It looks back as far as since.
+func (p *Probe) AwaitSplit(ctx context.Context, since time.Time, from, to Split, bound time.Duration) (time.Time, error) {
+	c := change{from: from, to: to}
+	// The past dates the change. Only a request sent from now on can show that it still holds.
+	for _, record := range p.Records() {
+		if !record.At.Before(since) {
+			c.add(record)
+		}
+	}
+	bounded, cancel := context.WithTimeout(ctx, bound)
+	defer cancel()
+	if !p.drive(bounded, waitSenders, waitPause, c.add) {
+		return time.Time{}, fmt.Errorf("the split did not appear within %s", bound)
+	}
+	return c.since, nil
+}
+
+// Sample judges one fresh sample. The probe's steady requests are part of it: they take turns on the same
+// balancer, so leaving them out could tilt it. The verdict stays Undecided if there were too few answers.
+func (p *Probe) Sample(ctx context.Context, want Split) *Judge {
+	judge := NewJudge(want, p.client.request.Protocol.Tolerance())
+	bounded, cancel := context.WithTimeout(ctx, sampleTime)
+	defer cancel()
+	failures := 0
+	p.drive(bounded, sampleSenders, 0, func(record Record) bool {
+		if record.Err != nil {
+			failures++
+			return failures >= sampleFailures
+		}
+		return judge.Add(record.Who) != Undecided
+	})
+	return judge
+}
+
+// drive sends extra requests, and shows enough every request sent from now on, until it returns true or the
+// context ends. It reports whether enough returned true.
+func (p *Probe) drive(ctx context.Context, senders int, pause time.Duration, enough func(Record) bool) bool {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	started, done := time.Now(), false
+	p.setObserver(func(record Record) {
+		if !done && !record.At.Before(started) && enough(record) {
+			done = true
+			stop()
+		}
+	})
+	var group sync.WaitGroup
+	for range senders {
+		group.Go(func() {
+			for ctx.Err() == nil {
+				p.send(ctx, false, true)
+				time.Sleep(pause)
+			}
+		})
+	}
+	group.Wait()
+	p.setObserver(nil)
+	return done
+}
+
+func (p *Probe) setObserver(observe func(Record)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.observe = observe
+}

@@ -1,0 +1,48 @@
+// Package suites holds the specs, one file a topic. They judge behaviour only, and name no provider.
+package suites
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/fixture"
+)
+
+// SoakLabel marks specs that are no part of the whole suite. They run only when a focus names the label.
+const SoakLabel = "soak"
+
+// Spec is one scenario. It runs as a Ginkgo spec, in a process of its own.
+type Spec struct {
+	// ID is the stable name that results, known issues and FOCUS use.
+	ID    string
+	Title string
+	// Topic is the row of the feature table that the spec counts towards.
+	Topic string
+	// Labels are for FOCUS, besides the ID and the topic.
+	Labels []string
+	Needs  []feature.Feature
+	// Alone keeps other specs from running meanwhile.
+	Alone bool
+	// Disturbs marks a spec that uses Env.Faults. It runs alone, and never on a shared cluster.
+	Disturbs bool
+	// Unsafe says what the spec does that a shared cluster must be spared, such as "empties a backend".
+	Unsafe string
+	// Seconds is roughly how long it takes. Long specs start first, and the time limit grows with it.
+	Seconds int
+	Run     func(*fixture.Env)
+}
+
+// AllLabels returns every label that selects the spec.
+func (s Spec) AllLabels() []string {
+	labels := slices.Concat([]string{s.ID, strings.ReplaceAll(strings.ToLower(s.Topic), " ", "-")}, s.Labels)
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}
+
+// All returns every spec, in the order of reports.
+func All() []Spec {
+	return slices.Concat(
+		core(),
+	)
+}
