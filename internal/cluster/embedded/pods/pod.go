@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// The kubelet's own figures: the least grace that it gives, and its back-off after the first restart.
+	// The kubelet's own figures.
 	minimumGrace = 2 * time.Second
 	firstBackOff = 10 * time.Second
 	maxBackOff   = 5 * time.Minute
@@ -56,7 +56,7 @@ func (p *pod) run(ctx context.Context) {
 			Target:     corev1.ObjectReference{Kind: "Node", Name: nodeName},
 		}, metav1.CreateOptions{})
 	})
-	for backOff := time.Duration(0); p.sleep(ctx, backOff); backOff = min(max(2*backOff, firstBackOff), maxBackOff) {
+	for p.sleep(ctx, p.backOff()) {
 		if err := p.runContainer(ctx); err != nil {
 			p.logf("%v", err)
 			p.report(ctx, waiting("CreateContainerError", err.Error()), false)
@@ -68,6 +68,14 @@ func (p *pod) run(ctx context.Context) {
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(p.object.UID)),
 		})
 	})
+}
+
+// backOff is the kubelet's: the first restart is at once, and later ones wait twice as long each time.
+func (p *pod) backOff() time.Duration {
+	if p.restarts < 2 {
+		return 0
+	}
+	return min(firstBackOff<<min(p.restarts-2, 5), maxBackOff)
 }
 
 // sleep reports whether the Pod should still run after the delay.

@@ -1,0 +1,96 @@
+package pods
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/trueweight/trueweight/internal/apitest"
+)
+
+func TestPodsRunAsProcesses(t *testing.T) {
+	server := apitest.Start(t)
+	ctx, stop := context.WithCancel(t.Context())
+	runner := &Runner{Images: map[string]string{"shell": "/bin/sh"}, LogFile: filepath.Join(t.TempDir(), "pods.log")}
+	NewWithT(t).Expect(runner.Start(ctx, server.Client.Config)).To(Succeed())
+	defer runner.Wait()
+	defer stop()
+
+	log := func() ([]byte, error) { return os.ReadFile(runner.LogFile) }
+	create := func(g Gomega, name, script string) (*corev1.Pod, func() (corev1.PodStatus, error)) {
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name},
+			Spec: corev1.PodSpec{TerminationGracePeriodSeconds: new(int64(600)), Containers: []corev1.Container{{
+				Name: "app", Image: "shell", Args: []string{"-c", script},
+				Env: []corev1.EnvVar{{Name: "IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}}}},
+			}}},
+		}
+		g.Expect(server.Client.Create(ctx, pod)).To(Succeed())
+		return pod, func() (corev1.PodStatus, error) {
+			var live corev1.Pod
+			err := server.Client.Get(ctx, client.ObjectKeyFromObject(pod), &live)
+			return live.Status, err
+		}
+	}
+
+	t.Run("a Pod stays until its process has drained", func(t *testing.T) {
+		g, drained := NewWithT(t), filepath.Join(t.TempDir(), "drained")
+		pod, status := create(g, "draining", `trap 'echo draining' TERM; echo "serving on $IP"; until [ -e "`+drained+`" ]; do sleep 0.1; done`)
+		g.Eventually(status, time.Minute).Should(And(HaveField("PodIP", "10.244.0.1"), HaveField("ContainerStatuses", ConsistOf(HaveField("Ready", true)))))
+		g.Eventually(log, time.Minute).Should(ContainSubstring("serving on 10.244.0.1"))
+
+		g.Expect(server.Client.Delete(ctx, pod)).To(Succeed())
+		g.Eventually(log, time.Minute).Should(ContainSubstring("\ndraining\n"))
+		g.Consistently(status).Should(HaveField("Phase", corev1.PodRunning))
+		g.Expect(os.WriteFile(drained, nil, 0o644)).To(Succeed())
+		g.Eventually(func() error { _, err := status(); return err }, time.Minute).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	})
+
+	t.Run("a Pod that crashes is restarted and left unready", func(t *testing.T) {
+		g := NewWithT(t)
+		_, status := create(g, "crashing", "exit 1")
+		g.Eventually(status, time.Minute).Should(HaveField("ContainerStatuses", ConsistOf(And(
+			HaveField("Ready", false), HaveField("RestartCount", BeNumerically(">", 0)),
+		))))
+	})
+}
+
+func TestReadinessFollowsTheProbe(t *testing.T) {
+	g := NewWithT(t)
+	var healthy atomic.Bool
+	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !healthy.Load() || r.URL.Path != "/ready" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer app.Close()
+	probe, err := newProbe(corev1.Container{
+		Ports: []corev1.ContainerPort{{Name: "http", ContainerPort: int32(app.Listener.Addr().(*net.TCPAddr).Port)}},
+		ReadinessProbe: &corev1.Probe{PeriodSeconds: 1, FailureThreshold: 1, ProbeHandler: corev1.ProbeHandler{
+			HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromString("http")},
+		}},
+	}, "127.0.0.1")
+	g.Expect(err).NotTo(HaveOccurred())
+
+	reports := make(chan bool, 10)
+	go probe.watch(t.Context(), func(ready bool) { reports <- ready })
+	g.Eventually(reports, time.Minute).Should(Receive(BeFalse()))
+	g.Consistently(reports, 3*startupInterval).ShouldNot(Receive())
+	healthy.Store(true)
+	g.Eventually(reports, time.Minute).Should(Receive(BeTrue()))
+	healthy.Store(false)
+	g.Eventually(reports, time.Minute).Should(Receive(BeFalse()))
+}
