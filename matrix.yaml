@@ -6,13 +6,13 @@ etcd: v3.6.17
 # The first entry of each list is the default.
 kubernetes:
   - version: v1.34.3
-    nodeImage: kindest/node:v1.34.3
+    nodeImage: docker.io/kindest/node:v1.34.3
   - version: v1.33.4
-    nodeImage: kindest/node:v1.33.4
+    nodeImage: docker.io/kindest/node:v1.33.4
 
 rollouts:
   - version: v1.10.1
-    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.43.0}
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
   - version: v1.9.2
     chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
   - version: v1.8.5
@@ -31,14 +31,14 @@ providers:
           reason: it waits for ever for TLSRoute v1, which older bundles do not serve
         programs: {traefik: 3.7.1}
         charts:
-          - {repo: "https://traefik.github.io/charts", name: traefik, version: 41.3.0}
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 40.2.0}
       - version: 3.6.12
         needs:
           gatewayAPI: {min: v1.4}
           reason: it waits for ever for BackendTLSPolicy v1, which older bundles do not serve
         programs: {traefik: 3.6.12}
         charts:
-          - {repo: "https://traefik.github.io/charts", name: traefik, version: 39.0.9}
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 39.0.7}
       - version: 2.11.2
         needs:
           gatewayAPI: {max: v0.7}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/feature"
@@ -38,6 +40,23 @@ type Listener struct {
 
 // Name is the listener's section name.
 func (l Listener) Name() string { return strings.ToLower(string(l.Protocol)) }
+
+// Transport is the protocol of the listener's port.
+func (l Listener) Transport() corev1.Protocol {
+	if l.Protocol == target.UDP {
+		return corev1.ProtocolUDP
+	}
+	return corev1.ProtocolTCP
+}
+
+// ProxyService returns a Service that leads each listener's port to the same port of the selected pods.
+func ProxyService(namespace, name string, selector map[string]string, listeners []Listener) *corev1.Service {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: corev1.ServiceSpec{Selector: selector}}
+	for _, l := range listeners {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: l.Name(), Protocol: l.Transport(), Port: l.Port, TargetPort: intstr.FromInt32(l.Port)})
+	}
+	return service
+}
 
 // Listeners returns the listeners that a cell with these features has, HTTP first.
 func Listeners(features feature.Set) []Listener {

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/feature"
@@ -59,16 +57,5 @@ func (h *Host) WriteFile(name string, content []byte) (string, error) {
 
 // ProxyService returns a Service with a port for each listener, for controllers that learn the proxy's ports from one.
 func (h *Host) ProxyService(name string, selector map[string]string) *corev1.Service {
-	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: GatewayNamespace, Name: name},
-		Spec:       corev1.ServiceSpec{Selector: selector},
-	}
-	for _, l := range Listeners(h.Features) {
-		port := corev1.ServicePort{Name: l.Name(), Protocol: corev1.ProtocolTCP, Port: l.Port, TargetPort: intstr.FromInt32(l.Port)}
-		if l.Protocol == target.UDP {
-			port.Protocol = corev1.ProtocolUDP
-		}
-		service.Spec.Ports = append(service.Spec.Ports, port)
-	}
-	return service
+	return ProxyService(GatewayNamespace, name, selector, Listeners(h.Features))
 }

@@ -18,6 +18,9 @@ type Provider interface {
 	// Class returns the GatewayClass that the harness creates for the provider.
 	Class() Class
 
+	// Helm says how kind installs the gateway.
+	Helm() Helm
+
 	// Programs lists what the embedded cluster must obtain before Start.
 	Programs(cell matrix.Cell) []programs.Program
 	// Start runs the gateway as processes of the embedded cluster.

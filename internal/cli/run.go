@@ -14,6 +14,8 @@ import (
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cell"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/existing"
+	"github.com/trueweight/trueweight/internal/cluster/kind"
 	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/programs"
@@ -33,6 +35,8 @@ type runCommand struct {
 	parallel int
 	keep     bool
 	programs map[string]string
+	kind     kind.Sources
+	existing existing.Options
 	// sandboxedAt is set when the embedded cluster starts this command again in its sandbox. It is the run's start time.
 	sandboxedAt int64
 }
@@ -59,6 +63,7 @@ the traffic. It leaves result.json and junit.xml, and after a failure the logs, 
 	flags.IntVar(&r.parallel, "parallel", 0, "how many specs run at once (default: by the number of CPUs)")
 	flags.BoolVar(&r.keep, "keep", false, "keep the cluster afterwards, and say how to enter it")
 	flags.StringToStringVar(&r.programs, "program", nil, "use a local file for one of the embedded cluster's programs, as `NAME=FILE`")
+	addClusterFlags(cmd, kindFlags(&r.kind), existingFlags(&r.existing))
 	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
 	_ = flags.MarkHidden(sandboxedFlag)
 	_ = cmd.RegisterFlagCompletionFunc("cluster", cobra.FixedCompletions(clusterTypes(), cobra.ShellCompDirectiveNoFileComp))
@@ -74,11 +79,17 @@ func (r *runCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	switch strings.ToLower(r.cluster) {
-	case cluster.Auto, cluster.Embedded:
-		return r.runEmbedded(cmd, run)
+	clusterType := strings.ToLower(r.cluster)
+	runOn, known := map[string]func(*cobra.Command, *cell.Run) error{
+		cluster.Auto: r.runAuto, cluster.Kind: r.runKind, cluster.Embedded: r.runEmbedded, cluster.Existing: r.runExisting,
+	}[clusterType]
+	if !known {
+		return fmt.Errorf("unknown cluster type %q: use one of %s", r.cluster, strings.Join(clusterTypes(), ", "))
 	}
-	return fmt.Errorf("unknown cluster type %q: use one of %s", r.cluster, strings.Join(clusterTypes(), ", "))
+	if err := checkClusterFlags(cmd, clusterType); err != nil {
+		return err
+	}
+	return runOn(cmd, run)
 }
 
 // plan checks the input that every cluster type shares, before any long work.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -96,4 +97,14 @@ func (b *Backend) Push(ctx context.Context) error {
 		return fmt.Errorf("push %s: %w", b.tag, err)
 	}
 	return nil
+}
+
+// Version returns the tag of any image name, which may also have a digest.
+func Version(reference string) string {
+	tagged, _, _ := strings.Cut(reference, "@")
+	tag, err := name.NewTag(tagged)
+	if err != nil {
+		return reference
+	}
+	return tag.TagStr()
 }

@@ -145,12 +145,18 @@ func (m *Matrix) resolve(row Row) (Cell, error) {
 	if cell.Release, err = provider.release(row.Version, cell.GatewayAPI, cell.Channel); err != nil {
 		return Cell{}, err
 	}
+	cell.KnownIssues = m.IssuesOf(cell)
+	return cell, nil
+}
+
+// IssuesOf returns the known issues that apply to a cell, listed or not.
+func (m *Matrix) IssuesOf(cell Cell) (issues []KnownIssue) {
 	for _, issue := range m.KnownIssues {
 		if (Query{Provider: issue.Provider, Version: issue.Version, Rollouts: issue.Rollouts}).Fits(cell) {
-			cell.KnownIssues = append(cell.KnownIssues, issue)
+			issues = append(issues, issue)
 		}
 	}
-	return cell, nil
+	return issues
 }
 
 // release picks the named release, or with no name the newest that starts on the CRDs.

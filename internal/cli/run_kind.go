@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/trueweight/trueweight/internal/cell"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/kind"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/providers/all"
+)
+
+func kindFlags(sources *kind.Sources) *pflag.FlagSet {
+	flags := pflag.NewFlagSet(cluster.Kind, pflag.ContinueOnError)
+	flags.StringVar(&sources.Charts, "charts", "", "take every chart from this `location`: a folder, or an HTTP or OCI repository")
+	flags.StringVar(&sources.Images, "images", "", "load the image archives in this `folder` into the node")
+	flags.StringVar(&sources.RegistryMirror, "registry-mirror", "", "pull the cluster's images from the registry at this `URL`")
+	flags.StringVar(&sources.NodeImage, "node-image", "", "use this `image` for the node")
+	return flags
+}
+
+// runAuto prefers kind, which runs the gateways as their makers ship them.
+func (r *runCommand) runAuto(cmd *cobra.Command, run *cell.Run) error {
+	selected := run.Result.Cell
+	switch {
+	case r.kind != kind.Sources{}:
+		run.Log.Printf("using kind, since a flag for it is given")
+		return r.runKind(cmd, run)
+	case len(selected.Release.Charts) == 0:
+		run.Log.Printf("using the embedded cluster, since %s %s has no charts", selected.Provider, selected.Release.Version)
+		return r.runEmbedded(cmd, run)
+	}
+	engine, err := kind.FindEngine(cmd.Context())
+	if err != nil {
+		run.Log.Printf("using the embedded cluster, since %v", err)
+		return r.runEmbedded(cmd, run)
+	}
+	run.Log.Printf("using kind, since %s answers", engine.Name)
+	return r.runKind(cmd, run)
+}
+
+func (r *runCommand) runKind(cmd *cobra.Command, run *cell.Run) error {
+	run.On(cluster.Kind)
+	c, err := r.prepareKind(cmd, run)
+	if err != nil {
+		return run.CannotRun(err)
+	}
+	return run.Execute(cmd.Context(), c)
+}
+
+func (r *runCommand) prepareKind(cmd *cobra.Command, run *cell.Run) (c *kind.Cluster, err error) {
+	options := kind.Options{Cell: run.Result.Cell, Log: run.Log, Sources: r.kind}
+	if options.Provider, err = all.Named(options.Cell.Provider); err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	if options.Harness, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if options.Plugin, err = pluginPath(r.plugin); err != nil {
+		return nil, err
+	}
+	if options.Store, err = r.store(run.Log); err != nil {
+		return nil, err
+	}
+	c = kind.New(options)
+	if err := c.Preflight(cmd.Context()); err != nil {
+		return nil, err
+	}
+	run.Result.PluginSHA256, err = programs.SHA256(c.Plugin())
+	return c, err
+}

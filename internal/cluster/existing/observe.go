@@ -1,0 +1,127 @@
+package existing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/mod/semver"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/gateway-api/pkg/consts"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/image"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+const (
+	unknown           = "unknown"
+	rolloutsConfigMap = "argo-rollouts-config"
+	// The stock manifests and the chart agree on the controller's container.
+	rolloutsContainer = "argo-rollouts"
+)
+
+func (c *Cluster) record(name, version string) {
+	c.components = append(c.components, result.Component{Name: name, Version: version, Source: "existing cluster"})
+}
+
+func (c *Cluster) observeKubernetes(ctx context.Context) (err error) {
+	if c.cell.Kubernetes.Version, err = c.client.ServerVersion(ctx); err != nil {
+		return fmt.Errorf("the cluster of the context %s does not answer: %w", c.target.Context, err)
+	}
+	c.record(programs.APIServerName, c.cell.Kubernetes.Version)
+	return nil
+}
+
+func (c *Cluster) observeGatewayAPI(ctx context.Context) error {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := c.client.Get(ctx, client.ObjectKey{Name: "httproutes." + gatewayv1.GroupName}, &crd); err != nil {
+		return fmt.Errorf("the cluster needs the Gateway API: %w", err)
+	}
+	mapping, err := c.client.RESTMapper().RESTMapping(schema.GroupKind{Group: gatewayv1.GroupName, Kind: "HTTPRoute"})
+	if err != nil {
+		return fmt.Errorf("the cluster needs the Gateway API: %w", err)
+	}
+	c.apiVersion = mapping.GroupVersionKind.GroupVersion().String()
+	c.cell.GatewayAPI = cmp.Or(crd.Annotations[consts.BundleVersionAnnotation], unknown)
+	c.cell.Channel = matrix.Channel(cmp.Or(crd.Annotations[consts.ChannelAnnotation], string(matrix.Standard)))
+	c.record(programs.GatewayAPIName, c.cell.GatewayAPI)
+	return nil
+}
+
+// get reads a Gateway API object in the version that the cluster serves.
+func (c *Cluster) get(ctx context.Context, kind string, key client.ObjectKey, into client.Object) error {
+	var object unstructured.Unstructured
+	object.SetAPIVersion(c.apiVersion)
+	object.SetKind(kind)
+	if err := c.client.Get(ctx, key, &object); err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into)
+}
+
+// observeRollouts finds a running controller that has the plugin, in whichever namespace.
+func (c *Cluster) observeRollouts(ctx context.Context) error {
+	var configs corev1.ConfigMapList
+	if err := c.client.List(ctx, &configs, client.MatchingFields{"metadata.name": rolloutsConfigMap}); err != nil {
+		return fmt.Errorf("look for Argo Rollouts: %w", err)
+	}
+	if len(configs.Items) == 0 {
+		return fmt.Errorf("no namespace has the ConfigMap %s: install Argo Rollouts with the plugin %s", rolloutsConfigMap, cluster.PluginName)
+	}
+	var problems []error
+	for _, config := range configs.Items {
+		version, err := c.controllerVersion(ctx, config)
+		if err == nil {
+			c.cell.Rollouts.Version = version
+			c.record(programs.RolloutsName, version)
+			return nil
+		}
+		problems = append(problems, fmt.Errorf("in the namespace %s: %w", config.Namespace, err))
+	}
+	return fmt.Errorf("no Rollouts controller can run the specs; `trueweight doctor` says more\n%w", errors.Join(problems...))
+}
+
+func (c *Cluster) controllerVersion(ctx context.Context, config corev1.ConfigMap) (string, error) {
+	type plugin struct {
+		Name string `json:"name"`
+	}
+	var plugins []plugin
+	if err := yaml.Unmarshal([]byte(config.Data["trafficRouterPlugins"]), &plugins); err != nil {
+		return "", fmt.Errorf("read trafficRouterPlugins of %s: %w", config.Name, err)
+	}
+	if !slices.Contains(plugins, plugin{cluster.PluginName}) {
+		return "", fmt.Errorf("%s lists no plugin named %s under trafficRouterPlugins", config.Name, cluster.PluginName)
+	}
+	var deployments appsv1.DeploymentList
+	if err := c.client.List(ctx, &deployments, client.InNamespace(config.Namespace)); err != nil {
+		return "", err
+	}
+	for _, deployment := range deployments.Items {
+		for _, container := range deployment.Spec.Template.Spec.Containers {
+			if container.Name != rolloutsContainer || deployment.Status.ReadyReplicas == 0 {
+				continue
+			}
+			if slices.Contains(container.Args, "--namespaced") {
+				return "", errors.New("the controller runs with --namespaced, so it would not see Rollouts in new namespaces")
+			}
+			if version := image.Version(container.Image); semver.IsValid(version) {
+				return version, nil
+			}
+			return unknown, nil
+		}
+	}
+	return "", fmt.Errorf("no Deployment with a container named %s has a ready pod", rolloutsContainer)
+}

@@ -1,0 +1,160 @@
+package kind
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/gateway-api/pkg/consts"
+
+	"github.com/trueweight/trueweight"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers/all"
+)
+
+// chartsVariable takes what --charts does, or "upstream" for the repositories in matrix.yaml.
+const chartsVariable = "TRUEWEIGHT_CHARTS"
+
+func chartsLocation(t *testing.T) string {
+	t.Helper()
+	switch location := os.Getenv(chartsVariable); location {
+	case "":
+		t.Skipf("the real charts were not checked: set %s to a folder or repository that holds them, or to upstream", chartsVariable)
+		return ""
+	case "upstream":
+		return ""
+	default:
+		return location
+	}
+}
+
+func listedCells(t *testing.T) []matrix.Cell {
+	t.Helper()
+	g := NewWithT(t)
+	m, err := matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
+	g.Expect(err).NotTo(HaveOccurred())
+	cells, err := m.Cells()
+	g.Expect(err).NotTo(HaveOccurred())
+	return cells
+}
+
+func TestChartsOfGateways(t *testing.T) {
+	location := chartsLocation(t)
+	for _, cell := range listedCells(t) {
+		if len(cell.Release.Charts) == 0 {
+			continue
+		}
+		t.Run(cell.ID(), func(t *testing.T) {
+			g, ctx := NewWithT(t), t.Context()
+			provider, err := all.Named(cell.Provider)
+			g.Expect(err).NotTo(HaveOccurred())
+			c := New(Options{Cell: cell, Provider: provider})
+			c.gateway, err = planGateway(ctx, cell, provider, location)
+			g.Expect(err).NotTo(HaveOccurred())
+			server := apitest.Start(t)
+			g.Expect(server.InstallGatewayAPI(ctx, cell.GatewayAPI, cell.Channel)).To(Succeed())
+			for _, object := range applyCharts(t, server.Client, cell, c.gateway) {
+				g.Expect(object.GetAnnotations()).NotTo(HaveKey(consts.BundleVersionAnnotation), "the chart would replace the cell's Gateway API")
+				g.Expect(object.GetObjectKind().GroupVersionKind().Group).NotTo(Equal(gatewayv1.GroupName), "the harness creates %s", object.GetName())
+			}
+			g.Expect(server.Client.ApplyAll(ctx, c.gatewayObjects()...)).To(Succeed())
+
+			controller, _ := checkController(t, server.Client, c.gateway)
+			for _, resource := range []string{"gatewayclasses", "gateways", "httproutes"} {
+				expectAllowed(t, server.Client, controller, rbacv1.PolicyRule{APIGroups: []string{gatewayv1.GroupName}, Resources: []string{resource}, Verbs: []string{"list", "watch"}})
+			}
+			var services corev1.ServiceList
+			g.Expect(server.Client.List(ctx, &services)).To(Succeed())
+			g.Expect(services.Items).NotTo(ContainElement(HaveField("Spec.Type", corev1.ServiceTypeLoadBalancer)), "kind has no load balancer")
+			g.Expect(providerChecks).To(HaveKey(cell.Provider), "say what the harness relies on in this provider's charts")
+			providerChecks[cell.Provider](t, server.Client, c)
+		})
+	}
+}
+
+func TestChartsOfRollouts(t *testing.T) {
+	location := chartsLocation(t)
+	seen := map[string]bool{}
+	for _, cell := range listedCells(t) {
+		if seen[cell.Rollouts.Version] {
+			continue
+		}
+		seen[cell.Rollouts.Version] = true
+		t.Run(cell.Rollouts.Version, func(t *testing.T) {
+			g := NewWithT(t)
+			plan, err := planRollouts(t.Context(), cell, location)
+			g.Expect(err).NotTo(HaveOccurred())
+			server := apitest.Start(t)
+			for _, object := range applyCharts(t, server.Client, cell, plan) {
+				g.Expect(object.GetObjectKind().GroupVersionKind().Kind).NotTo(Equal("CustomResourceDefinition"))
+			}
+			deployment, container := checkController(t, server.Client, plan)
+			g.Expect(deployment.Spec.Template.Spec.ServiceAccountName).To(Equal(install.RolloutsAccount), "deploy/rbac.yaml binds it")
+			checkPluginMount(t, server.Client, deployment, container)
+			// The chart may be older than the controller that it is made to run.
+			for _, rule := range stockRules(t, cell.Rollouts.Version) {
+				expectAllowed(t, server.Client, deployment, rule)
+			}
+		})
+	}
+}
+
+// applyCharts applies what Helm would install, and returns it. No pod runs, so Helm itself would wait for its hooks.
+func applyCharts(t *testing.T, c *kube.Client, cell matrix.Cell, plan installation) []client.Object {
+	t.Helper()
+	g, ctx := NewWithT(t), t.Context()
+	g.Expect(c.ApplyAll(ctx, install.Namespace(plan.Namespace))).To(Succeed())
+	var applied []client.Object
+	for _, release := range plan.releases {
+		manifest, err := release.Render(ctx, cell.Kubernetes.Version, gatewayv1.GroupName+"/v1", gatewayv1.GroupName+"/v1beta1")
+		g.Expect(err).NotTo(HaveOccurred())
+		objects, err := kube.Decode(ctx, strings.NewReader(manifest))
+		g.Expect(err).NotTo(HaveOccurred())
+		for _, object := range objects {
+			if namespaced, _ := c.IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
+				object.SetNamespace(plan.Namespace)
+			}
+		}
+		g.Expect(c.ApplyAll(ctx, objects...)).To(Succeed())
+		applied = append(applied, objects...)
+	}
+	return applied
+}
+
+func checkController(t *testing.T, c *kube.Client, plan installation) (*appsv1.Deployment, *corev1.Container) {
+	t.Helper()
+	g := NewWithT(t)
+	deployment, container, err := findDeployment(t.Context(), c, plan.Controller)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(plan.checkVersion(container.Image)).To(Succeed())
+	g.Expect(deployment.Spec.Replicas).To(HaveValue(BeEquivalentTo(1)), "Restore starts one pod")
+	return deployment, container
+}
+
+func expectAllowed(t *testing.T, c *kube.Client, deployment *appsv1.Deployment, rule rbacv1.PolicyRule) {
+	t.Helper()
+	user := "system:serviceaccount:" + deployment.Namespace + ":" + deployment.Spec.Template.Spec.ServiceAccountName
+	for _, group := range rule.APIGroups {
+		for _, name := range rule.Resources {
+			resource, subresource, _ := strings.Cut(name, "/")
+			for _, verb := range rule.Verbs {
+				review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+					User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Group: group, Resource: resource, Subresource: subresource, Verb: verb},
+				}}
+				if err := c.Create(t.Context(), &review); err != nil || !review.Status.Allowed {
+					t.Errorf("%s may not %s %s in the group %q (%v)", user, verb, name, group, err)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	kindcluster "sigs.k8s.io/kind/pkg/cluster"
+)
+
+// engineVariable is kind's own way to choose an engine.
+const engineVariable = "KIND_EXPERIMENTAL_PROVIDER"
+
+const engineTimeout = 20 * time.Second
+
+// Engine is a container engine that has answered.
+type Engine struct {
+	// Name is its command.
+	Name string
+	// Arch is the architecture of its containers, which on macOS or a remote engine need not be this program's.
+	Arch string
+
+	option kindcluster.ProviderOption
+}
+
+// FindEngine returns the first of Docker and Podman that answers. kind's own detection takes a client for an engine.
+func FindEngine(ctx context.Context) (Engine, error) {
+	candidates := []struct {
+		Engine
+		askArch []string
+	}{
+		{Engine{Name: "docker", option: kindcluster.ProviderWithDocker()}, []string{"version", "--format", "{{.Server.Arch}}"}},
+		{Engine{Name: "podman", option: kindcluster.ProviderWithPodman()}, []string{"info", "--format", "{{.Host.Arch}}"}},
+	}
+	chosen := os.Getenv(engineVariable)
+	var reasons []string
+	for _, candidate := range candidates {
+		if chosen != "" && chosen != candidate.Name {
+			continue
+		}
+		bounded, cancel := context.WithTimeout(ctx, engineTimeout)
+		arch, err := candidate.run(bounded, candidate.askArch...)
+		cancel()
+		switch {
+		case errors.Is(err, exec.ErrNotFound):
+			reasons = append(reasons, candidate.Name+" is not on PATH")
+		case err != nil:
+			reasons = append(reasons, err.Error())
+		case arch == "":
+			reasons = append(reasons, candidate.Name+" names no server")
+		default:
+			candidate.Arch = arch
+			return candidate.Engine, nil
+		}
+	}
+	if len(reasons) == 0 {
+		return Engine{}, fmt.Errorf("%s is %q: set it to docker or podman, or unset it", engineVariable, chosen)
+	}
+	return Engine{}, fmt.Errorf("no container engine answers (%s)", strings.Join(reasons, "; "))
+}
+
+func (e Engine) run(ctx context.Context, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, e.Name, args...)
+	command.WaitDelay = time.Second
+	output, err := command.Output()
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
+		err = errors.New(strings.TrimSpace(string(failed.Stderr)))
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w", e.Name, args[0], err)
+	}
+	return strings.TrimSpace(string(output)), nil
+}

@@ -1,0 +1,100 @@
+package kind
+
+import (
+	"context"
+	"net/http"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/trueweight/trueweight"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/providers"
+)
+
+func (c *Cluster) install(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go c.watchPods(ctx, cancel)
+
+	group, grouped := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.installRollouts(grouped) })
+	group.Go(func() error { return c.installGateway(grouped) })
+	err := group.Wait()
+	if err == nil {
+		err = c.awaitCell(ctx)
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (c *Cluster) installReleases(ctx context.Context, plan installation) error {
+	for _, release := range plan.releases {
+		if err := release.Install(ctx, c.kubeconfig(), filepath.Join(c.dir, "discovery", release.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) installRollouts(ctx context.Context) error {
+	if err := install.CRDs(ctx, c.client, c.bundles[programs.RolloutsManifestsName], "install.yaml"); err != nil {
+		return err
+	}
+	if err := c.client.ApplyYAML(ctx, trueweight.PluginRBAC()); err != nil {
+		return err
+	}
+	return c.installReleases(ctx, c.rollouts)
+}
+
+// installGateway puts the CRDs first: some charts grant rights, and some controllers watch, only for what is served.
+func (c *Cluster) installGateway(ctx context.Context) error {
+	if err := install.GatewayAPI(ctx, c.client, c.bundles[programs.GatewayAPIName], c.options.Cell.Channel); err != nil {
+		return err
+	}
+	if err := c.installReleases(ctx, c.gateway); err != nil {
+		return err
+	}
+	return c.client.ApplyAll(ctx, c.gatewayObjects()...)
+}
+
+// gatewayObjects are what the harness adds to a provider's charts.
+func (c *Cluster) gatewayObjects() []client.Object {
+	class, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
+	proxy := c.gateway.Proxy
+	entry := providers.ProxyService(proxy.Namespace, "trueweight-entry", proxy.Labels, c.gatewayListeners())
+	entry.Spec.Type = corev1.ServiceTypeNodePort
+	// A readiness probe that a busy machine delays must not pass for a failed request.
+	entry.Spec.PublishNotReadyAddresses = true
+	for i := range entry.Spec.Ports {
+		entry.Spec.Ports[i].NodePort = nodePort(i)
+	}
+	return []client.Object{install.Namespace(providers.GatewayNamespace), class, gateway, entry}
+}
+
+func (c *Cluster) awaitCell(ctx context.Context) error {
+	if err := c.observe(ctx, c.gateway, c.gateway.Controller, c.gateway.Proxy); err != nil {
+		return err
+	}
+	if err := c.observe(ctx, c.rollouts, c.rollouts.Controller); err != nil {
+		return err
+	}
+	c.components = append(c.components, c.bundles[programs.GatewayAPIName].Component)
+	_, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
+	if err := cluster.AwaitAccepted(ctx, c.client, gateway); err != nil {
+		return err
+	}
+	return c.awaitEntry(ctx)
+}
+
+// awaitEntry shows that the port mapping, kube-proxy and the proxy all work. No route matches the request.
+func (c *Cluster) awaitEntry(ctx context.Context) error {
+	return cluster.AwaitHTTP(ctx, "the gateway", "http://"+c.target.Listeners[target.HTTP].Address, http.StatusNotFound)
+}

@@ -1,0 +1,98 @@
+package kind
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+
+	"github.com/trueweight/trueweight/internal/image"
+)
+
+// load copies everything into the node rather than mounting it, since the engine may not see this machine's files.
+func (c *Cluster) load(ctx context.Context) error {
+	group, grouped := errgroup.WithContext(ctx)
+	group.Go(c.loadBackend)
+	group.Go(func() error { return c.setMirror(grouped) })
+	group.Go(func() error {
+		return withFile(c.options.Plugin, func(plugin io.Reader) error { return c.put(grouped, pluginPath, plugin) })
+	})
+	group.Go(func() error {
+		for _, archive := range c.archives {
+			if err := grouped.Err(); err != nil {
+				return err
+			}
+			if err := withFile(archive, c.loadImage); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	names, err := c.onNode(ctx, nil, "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
+	if err != nil {
+		return fmt.Errorf("list the node's images: %w", err)
+	}
+	c.preloaded = strings.Fields(names)
+	return nil
+}
+
+func withFile(name string, use func(io.Reader) error) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := use(file); err != nil {
+		return fmt.Errorf("load %s into the node: %w", name, err)
+	}
+	return nil
+}
+
+func (c *Cluster) loadImage(archive io.Reader) error {
+	return withOutput(nodeutils.LoadImageArchive(c.node, archive))
+}
+
+func (c *Cluster) loadBackend() error {
+	backend, err := image.New(image.LocalName, c.options.Harness, c.engine.Arch)
+	if err != nil {
+		return err
+	}
+	archive, err := backend.Archive()
+	if err != nil {
+		return err
+	}
+	if err := c.loadImage(bytes.NewReader(archive)); err != nil {
+		return fmt.Errorf("load the backend image into the node: %w", err)
+	}
+	return nil
+}
+
+// put writes a file that every user can read and run.
+func (c *Cluster) put(ctx context.Context, name string, content io.Reader) error {
+	_, err := c.onNode(ctx, content, "install", "-D", "--mode=755", "/dev/stdin", name)
+	return err
+}
+
+// setMirror names the mirror as the server, so that containerd never falls back to the real registry.
+func (c *Cluster) setMirror(ctx context.Context) error {
+	if c.options.RegistryMirror == "" {
+		return nil
+	}
+	hosts := fmt.Sprintf("server = %q\n", c.options.RegistryMirror)
+	// Before containerd 1.7 there is no _default, so the charts' two registries are also named.
+	for _, registry := range []string{"_default", "docker.io", "quay.io"} {
+		if err := c.put(ctx, path.Join(registriesDir, registry, "hosts.toml"), strings.NewReader(hosts)); err != nil {
+			return fmt.Errorf("set the registry mirror: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package kind
+
+import (
+	"debug/elf"
+	"io"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trueweight/trueweight/internal/binfmt/binfmttest"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/providers/traefik"
+)
+
+const (
+	noDaemon = "echo 'Cannot connect to the Docker daemon' >&2; exit 1"
+	onARM    = "echo arm64"
+)
+
+// clients puts scripts on PATH in place of every real engine's client.
+func clients(t *testing.T, chosen string, scripts map[string]string) {
+	t.Helper()
+	dir := t.TempDir()
+	for name, script := range scripts {
+		binfmttest.Write(t, dir, name, []byte("#!/bin/sh\n"+script))
+	}
+	t.Setenv("PATH", dir)
+	t.Setenv(engineVariable, chosen)
+}
+
+func TestFindEngineWantsAnAnswer(t *testing.T) {
+	for _, tc := range []struct {
+		chosen        string
+		scripts       map[string]string
+		want, problem string
+	}{
+		{scripts: map[string]string{"docker": onARM, "podman": onARM}, want: "docker"},
+		{scripts: map[string]string{"docker": noDaemon, "podman": onARM}, want: "podman"},
+		{scripts: map[string]string{"docker": onARM, "podman": onARM}, chosen: "podman", want: "podman"},
+		{scripts: map[string]string{"docker": noDaemon}, problem: "Cannot connect to the Docker daemon; podman is not on PATH"},
+		{scripts: map[string]string{"docker": "exit 0"}, problem: "docker names no server"},
+		{scripts: map[string]string{"docker": onARM}, chosen: "nerdctl", problem: "set it to docker or podman"},
+	} {
+		g := NewWithT(t)
+		clients(t, tc.chosen, tc.scripts)
+		engine, err := FindEngine(t.Context())
+		if tc.problem != "" {
+			g.Expect(err).To(MatchError(ContainSubstring(tc.problem)))
+			continue
+		}
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect([]string{engine.Name, engine.Arch}).To(Equal([]string{tc.want, "arm64"}))
+	}
+}
+
+func TestPreflightNamesTheRemedy(t *testing.T) {
+	clients(t, "", map[string]string{"docker": onARM})
+	dir := t.TempDir()
+	arm := binfmttest.Write(t, dir, "arm", binfmttest.ELF(t, elf.EM_AARCH64, elf.PT_LOAD))
+	intel := binfmttest.Write(t, dir, "intel", binfmttest.ELF(t, elf.EM_X86_64, elf.PT_LOAD))
+	for want, tc := range map[string]struct {
+		change func(*Options)
+		status exit.Status
+	}{
+		"GOOS=linux GOARCH=arm64 go build .*/cmd/gatewayapi-plugin":  {func(o *Options) { o.Plugin = intel }, exit.CannotRun},
+		"GOOS=linux GOARCH=arm64 go build .*/cmd/trueweight":         {func(o *Options) { o.Harness = intel }, exit.CannotRun},
+		"only with --cluster embedded":                               {func(o *Options) { o.Cell.Release.Charts = nil }, exit.CannotRun},
+		`providers\[traefik\].releases\[.+\].charts\[traefik\] in m`: {func(*Options) {}, exit.CannotRun},
+		"holds no .tar file":                                         {func(o *Options) { o.Images = dir }, exit.Usage},
+		"--images needs a folder":                                    {func(o *Options) { o.Images = filepath.Join(dir, "absent") }, exit.Usage},
+		"is not a URL":                                               {func(o *Options) { o.RegistryMirror = "mirror.example.com" }, exit.Usage},
+		"is not an image name":                                       {func(o *Options) { o.NodeImage = "--help" }, exit.Usage},
+	} {
+		options := Options{
+			Cell: listedCells(t)[0], Provider: traefik.Provider{}, Harness: arm, Plugin: arm,
+			Log: progress.New(io.Discard, time.Now()), Sources: Sources{Charts: dir},
+		}
+		tc.change(&options)
+		c := New(options)
+		err := c.Preflight(t.Context())
+		g := NewWithT(t)
+		g.Expect(err).To(MatchError(MatchRegexp(want)))
+		g.Expect(exit.Of(err)).To(Equal(tc.status), want)
+		g.Expect(c.Stop(t.Context())).To(Succeed())
+	}
+}
+
+func TestTheImageMustBeTheCellsVersion(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		version, image string
+		fits           bool
+	}{
+		{"3.7.1", "docker.io/traefik:v3.7.1", true},
+		{"3.7.1", "docker.io/traefik:v3.7.11", false},
+		{"3.7.1", "localhost:5000/traefik", false},
+		{"1.31", "docker.io/istio/pilot:1.31.0-distroless", true},
+		{"v1.10.1", "quay.io/argoproj/argo-rollouts:v1.10.1@sha256:00", true},
+		{"", "docker.io/traefik:v9.0.0", true},
+	} {
+		if err := (installation{version: tc.version}).checkVersion(tc.image); (err == nil) != tc.fits {
+			t.Errorf("%s as %q gave %v", tc.image, tc.version, err)
+		}
+	}
+}
+
+func TestOnlyHopelessPodsEndTheWait(t *testing.T) {
+	t.Parallel()
+	pod := func(reason string, restarts int32) corev1.Pod {
+		return corev1.Pod{Status: corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{{
+			Image: "kong:0", RestartCount: restarts, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}},
+		}}}}
+	}
+	g := NewWithT(t)
+	g.Expect(stuck(pod("ContainerCreating", 0), "key")).To(Succeed())
+	g.Expect(stuck(pod("CrashLoopBackOff", 2), "key")).To(Succeed())
+	g.Expect(stuck(pod("CrashLoopBackOff", 4), "key")).To(MatchError(ContainSubstring("exited 4 times")))
+	g.Expect(stuck(pod("ErrImagePull", 0), "key")).To(MatchError(MatchRegexp(`kong:0.*\nsee key in matrix.yaml`)))
+}

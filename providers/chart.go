@@ -1,0 +1,43 @@
+package providers
+
+// Helm says how a gateway is installed on kind from its makers' charts, which matrix.yaml names.
+//
+// The harness creates the GatewayClass, the Gateway and a Service in front of the proxy. The values must
+// therefore make the proxy's pods listen on the listeners' own ports, and need no LoadBalancer.
+type Helm struct {
+	Namespace string
+	// Releases has an entry for each chart, by the chart's name.
+	Releases map[string]Release
+	// Controller reads the routes, and Proxy carries the traffic. They may be the same.
+	Controller, Proxy Workload
+}
+
+// Release is one installed chart.
+type Release struct {
+	Name string
+	// Values is a text/template of the chart's values, which is given a ValuesData.
+	Values string
+	// SkipCRDs leaves out the chart's crds folder.
+	SkipCRDs bool
+}
+
+// ValuesData is what a template of values can use.
+type ValuesData struct {
+	// Version is the release to run, as matrix.yaml spells it. It is empty if the chart's own choice stands.
+	Version      string
+	ChartVersion string
+	// Programs has the versions of the release's other programs.
+	Programs     map[string]string
+	Experimental bool
+	Listeners    []Listener
+}
+
+// Workload is one container of one Deployment.
+type Workload struct {
+	// Name is the program's name in results.
+	Name      string
+	Namespace string
+	// Labels are those of its pods.
+	Labels    map[string]string
+	Container string
+}

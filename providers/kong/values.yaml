@@ -1,0 +1,34 @@
+controller:
+  ingressController:
+    {{- with .Version }}
+    image: {tag: "{{ . }}"}
+    {{- end }}
+    env:
+      anonymous_reports: "false"
+      {{- if .Experimental }}
+      # TCP, TLS and UDP routes.
+      feature_gates: GatewayAlpha=true
+      {{- end }}
+gateway:
+  {{- with .Programs.kong }}
+  image: {tag: "{{ . }}"}
+  {{- end }}
+  env:
+    # The chart's default router does not match headers as the Gateway API requires.
+    router_flavor: expressions
+    anonymous_reports: "off"
+    nginx_worker_processes: "1"
+    proxy_access_log: "off"
+  manager: {enabled: false}
+  # The controller accepts a listener only if this Service has its port.
+  proxy:
+    type: ClusterIP
+    tls: {enabled: false}
+    {{- with index .Listeners 0 }}
+    http: {servicePort: {{ .Port }}, containerPort: {{ .Port }}, parameters: [http2]}
+    {{- end }}
+    stream: [
+      {{- range slice .Listeners 1 }}
+      {servicePort: {{ .Port }}, containerPort: {{ .Port }}, protocol: {{ .Transport }}{{ if eq .Name "tls" }}, parameters: [ssl]{{ end }}},
+      {{- end }}
+      ]

@@ -1,0 +1,22 @@
+{{ with .Version -}}
+image: {tag: v{{ . }}}
+{{- end }}
+global: {checkNewVersion: false, sendAnonymousUsage: false}
+providers:
+  # On standard CRDs, experimentalChannel makes Traefik wait for ever and log nothing.
+  kubernetesGateway: {enabled: true, experimentalChannel: {{ .Experimental }}}
+  kubernetesCRD: {enabled: false}
+  kubernetesIngress: {enabled: false}
+ingressClass: {enabled: false}
+gatewayClass: {enabled: false}
+gateway: {enabled: false}
+# The key for the Service's type moved between chart versions, and nothing needs this Service.
+service: {enabled: false}
+readinessProbe: {periodSeconds: 1, failureThreshold: 10}
+# A listener is served by the entry point that has its port.
+ports:
+  web: null
+  websecure: null
+{{- range .Listeners }}
+  {{ .Name }}: {port: {{ .Port }}, protocol: {{ .Transport }}}
+{{- end }}
