@@ -73,7 +73,7 @@ func Start(ctx context.Context, group *process.Group, installed programs.Set, di
 		// Nothing reaches the API server through its Service, and Pods mount no token.
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount",
 		"--enable-priority-and-fairness=false",
-	}})
+	}, Env: []string{"GOGC=400"}}) // Large CRDs make it spend much of its start collecting garbage.
 	if err != nil {
 		return nil, err
 	}
