@@ -29,6 +29,10 @@ func Read(path string, limitMiB int64) ([]byte, error) {
 
 // Write replaces a file in one step, so that no reader and no interrupt sees part of it. It creates the directory.
 func Write(path string, data []byte) error {
+	// A link, a device or a pipe is written through, since a rename would put a file in its place.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o644)
+	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
@@ -46,4 +50,14 @@ func Write(path string, data []byte) error {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
+}
+
+// Append adds to a file that others write too.
+func Append(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
 }

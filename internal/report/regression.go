@@ -1,0 +1,126 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// Regression is a cell that did worse than before.
+type Regression struct {
+	Entry *Entry
+	// Losses say what got worse.
+	Losses []string
+	// Changes say which components differ from the earlier run.
+	Changes []string
+}
+
+// Cause names the components that changed.
+func (r Regression) Cause() string {
+	if len(r.Changes) == 0 {
+		return "No component changed"
+	}
+	return "Changed: " + strings.Join(r.Changes, "; ")
+}
+
+// String is the regression on one line.
+func (r Regression) String() string {
+	return oneLine(fmt.Sprintf("%s: %s. %s.", r.Entry.Cell, strings.Join(r.Losses, "; "), r.Cause()))
+}
+
+func regressions(entries []*Entry, previous []*result.Result) []Regression {
+	var found []Regression
+	for _, entry := range entries {
+		before := predecessor(entry, entries, previous)
+		if before == nil {
+			continue
+		}
+		if lost := losses(before, entry); len(lost) > 0 {
+			found = append(found, Regression{entry, lost, changes(before, entry.Result)})
+		}
+	}
+	return found
+}
+
+// predecessor finds the earlier run of the same cell or, since a new version renames a cell, of the most similar
+// cell of that provider that is gone.
+func predecessor(entry *Entry, entries []*Entry, previous []*result.Result) *result.Result {
+	candidates := where(previous, func(r *result.Result) bool { return r.Cell.ID() == entry.Cell.ID() })
+	if len(candidates) == 0 {
+		candidates = where(previous, func(r *result.Result) bool {
+			return r.Cell.Provider == entry.Cell.Provider &&
+				!slices.ContainsFunc(entries, func(e *Entry) bool { return e.Cell.ID() == r.Cell.ID() && e.Date() != "" })
+		})
+	}
+	// A cell with no result at all was left out of this run, which says nothing about it.
+	if len(candidates) == 0 || entry.Date() == "" {
+		return nil
+	}
+	return slices.MinFunc(candidates, func(a, b *result.Result) int {
+		return cmp.Compare(len(changes(a, entry.Result)), len(changes(b, entry.Result)))
+	})
+}
+
+func losses(before *result.Result, now *Entry) []string {
+	wasGreen := before.Outcome() == result.Pass || before.Outcome() == result.KnownIssue
+	if now.NotRun != "" && wasGreen {
+		return []string{"it ran before, and now cannot: " + now.NotRun}
+	}
+	var lost []string
+	for _, spec := range now.Specs {
+		i := slices.IndexFunc(before.Specs, func(s result.Spec) bool { return s.ID == spec.ID })
+		switch {
+		case i < 0 && wasGreen && spec.Outcome == result.Fail:
+			lost = append(lost, spec.ID+" is new and fails")
+		case i >= 0 && worse(before.Specs[i].Outcome, spec.Outcome):
+			lost = append(lost, fmt.Sprintf("%s went from %s to %s", spec.ID, before.Specs[i].Outcome, spec.Outcome))
+		}
+	}
+	return lost
+}
+
+// worse leaves out a pass that became a known issue, which someone has already looked into.
+func worse(before, now result.Outcome) bool {
+	return (now == result.Fail && before != result.Fail) || (now == result.Unsupported && before == result.Pass)
+}
+
+func changes(before, now *result.Result) []string {
+	old, current := parts(before), parts(now)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(current))
+	slices.Sort(names)
+	var changed []string
+	for _, name := range slices.Compact(names) {
+		a, b := old[name], current[name]
+		switch {
+		// A run that stopped early did not see all of its components.
+		case b.Version == "" && now.NotRun != "":
+		case a.Version != b.Version:
+			changed = append(changed, fmt.Sprintf("%s %s → %s", name, cmp.Or(a.Version, "absent"), cmp.Or(b.Version, "absent")))
+		case a.SHA256 != b.SHA256:
+			changed = append(changed, fmt.Sprintf("%s %s, build %.12s → %.12s", name, a.Version, a.SHA256, b.SHA256))
+		}
+	}
+	return changed
+}
+
+// parts is everything that a run was made of, by name. What was observed replaces what was asked for.
+func parts(r *result.Result) map[string]result.Component {
+	parts := map[string]result.Component{
+		"plugin":        {Version: fmt.Sprintf("%.12s", r.PluginSHA256)},
+		"harness":       {Version: fmt.Sprintf("%.12s", r.HarnessDigest)},
+		"cluster":       {Version: r.Cluster},
+		"channel":       {Version: string(r.Cell.Channel)},
+		"gateway-api":   {Version: r.Cell.GatewayAPI},
+		"argo-rollouts": {Version: r.Cell.Rollouts.Version},
+		"kubernetes":    {Version: r.Cell.Kubernetes.Version},
+		r.Cell.Provider: {Version: r.Cell.Release.Version},
+	}
+	for _, component := range r.Components {
+		parts[component.Name] = component
+	}
+	return parts
+}

@@ -1,0 +1,199 @@
+// Package report merges results into the compatibility table, and writes it as Markdown, a site, JSON and badges.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trueweight/trueweight/internal/gate"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// Report is every listed cell, and every other cell that has a result.
+type Report struct {
+	Entries     []*Entry
+	Regressions []Regression
+	Waivers     []Waiver
+}
+
+// Entry is one cell on one type of cluster.
+type Entry struct {
+	// Slug is unique in the report, and safe as a file name and as an anchor.
+	Slug string
+	*result.Result
+	// Outdated says what the matrix has changed about the cell since it ran.
+	Outdated string
+	Waived   bool
+}
+
+// Waiver is a waiver of the matrix, and whether it still holds.
+type Waiver struct {
+	matrix.Waiver
+	Expired bool `json:"expired"`
+}
+
+// New merges results. Where a cell ran twice on one type of cluster, the fuller run stands, and then the later one.
+func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*Report, error) {
+	cells, err := m.Cells()
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{}
+	for _, waiver := range m.Waivers {
+		report.Waivers = append(report.Waivers, Waiver{waiver, !waiver.Holds(now)})
+	}
+	unplaced := standing(results)
+	for _, cell := range cells {
+		isOwn := func(r *result.Result) bool { return r.Cell.ID() == cell.ID() }
+		own := where(unplaced, isOwn)
+		unplaced = slices.DeleteFunc(unplaced, isOwn)
+		if len(own) == 0 {
+			own = append(own, &result.Result{
+				Cell: cell, Focus: cell.Focus, NotRun: "it has no result", Command: "trueweight run " + strings.Join(cell.Flags(), " "),
+			})
+		}
+		for _, r := range own {
+			entry := report.add(r, cell.Required)
+			entry.Outdated = gate.CellChange(r.Cell, cell)
+			entry.Waived = cell.Required && slices.ContainsFunc(m.Waivers, func(w matrix.Waiver) bool {
+				return w.Provider == cell.Provider && w.Holds(now)
+			})
+		}
+	}
+	for _, r := range unplaced {
+		report.add(r, false)
+	}
+	report.Regressions = regressions(report.Entries, standing(previous))
+	return report, nil
+}
+
+var unsafeInSlug = regexp.MustCompile(`[^a-z0-9_-]+`)
+
+func slug(text string) string {
+	return fmt.Sprintf("%.150s", unsafeInSlug.ReplaceAllString(strings.ToLower(text), "-"))
+}
+
+func (report *Report) add(r *result.Result, required bool) *Entry {
+	shown := *r
+	shown.Cell.Required = required
+	entry := &Entry{Slug: slug(r.Cell.ID()), Result: &shown}
+	for n := 2; slices.ContainsFunc(report.Entries, func(e *Entry) bool { return e.Slug == entry.Slug }); n++ {
+		entry.Slug = fmt.Sprintf("%s_%d", slug(r.Cell.ID()), n)
+	}
+	report.Entries = append(report.Entries, entry)
+	return entry
+}
+
+// standing keeps one result for each cell and cluster type, in an order that does not depend on the files' order.
+func standing(results []*result.Result) []*result.Result {
+	fullness := func(r *result.Result) int {
+		switch {
+		case r.NotRun != "":
+			return 0
+		case r.Interrupted || r.Focus != r.Cell.Focus:
+			return 1
+		default:
+			return 2
+		}
+	}
+	var kept []*result.Result
+	for _, r := range slices.SortedStableFunc(slices.Values(results), func(a, b *result.Result) int {
+		return cmp.Or(cmp.Compare(a.Cell.ID(), b.Cell.ID()), cmp.Compare(fullness(b), fullness(a)),
+			b.Started.Compare(a.Started), cmp.Compare(a.Cluster, b.Cluster))
+	}) {
+		if !slices.ContainsFunc(kept, func(k *result.Result) bool {
+			return k.Cell.ID() == r.Cell.ID() && (k.Cluster == r.Cluster || r.NotRun != "")
+		}) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+func where[T any](items []T, holds func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !holds(item) })
+}
+
+// Name is the provider and its version.
+func (e *Entry) Name() string { return e.Cell.Provider + " " + e.Cell.Release.Version }
+
+// Date is the day of the run, or nothing if there was none.
+func (e *Entry) Date() string {
+	if e.Started.IsZero() {
+		return ""
+	}
+	return e.Started.UTC().Format(time.DateOnly)
+}
+
+// Summary counts the specs, or says why there are none.
+func (e *Entry) Summary() string {
+	switch {
+	case e.NotRun != "":
+		return e.NotRun
+	case e.Interrupted:
+		return "interrupted: " + e.Tally()
+	default:
+		return e.Tally()
+	}
+}
+
+// Setting is what sets the entry apart in the grid, besides its row and column.
+func (e *Entry) Setting() string {
+	parts := []string{string(e.Cell.Channel), "Rollouts " + e.Cell.Rollouts.Version}
+	if e.Focus != "" {
+		parts = append(parts, "only "+e.Focus)
+	}
+	if e.NotRun == "" {
+		parts = append(parts, e.Cluster, e.Date())
+	}
+	if e.Outdated != "" {
+		parts = append(parts, "outdated")
+	}
+	if e.Waived {
+		parts = append(parts, "waived")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Finding is a spec that did not pass, with the cell where it did not.
+type Finding struct {
+	Entry *Entry
+	Spec  result.Spec
+}
+
+// Findings lists the specs of all cells that had the outcome.
+func (report *Report) Findings(outcome result.Outcome) []Finding {
+	var findings []Finding
+	for _, entry := range report.Entries {
+		for _, spec := range entry.Specs {
+			if spec.Outcome == outcome {
+				findings = append(findings, Finding{entry, spec})
+			}
+		}
+	}
+	return findings
+}
+
+// Caveats lists, once each, the components that were not as their makers ship them.
+func (report *Report) Caveats() []string {
+	var caveats []string
+	for _, entry := range report.Entries {
+		caveats = append(caveats, entry.Caveats()...)
+	}
+	slices.Sort(caveats)
+	return slices.Compact(caveats)
+}
+
+// Tally counts the cells by outcome.
+func (report *Report) Tally() string {
+	var cells result.Result
+	for _, entry := range report.Entries {
+		cells.Specs = append(cells.Specs, result.Spec{Outcome: entry.Outcome()})
+	}
+	return cells.Tally()
+}

@@ -1,0 +1,174 @@
+package report_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/russross/blackfriday/v2"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/report"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/result/resulttest"
+)
+
+const hostile = "<script>document.title='hacked'</script><img src=x> **b** [l](u) `c` a|b\n# h\x1b ``` &lt; https://x.example"
+
+func merge(t *testing.T, m *matrix.Matrix, results, previous []*result.Result) *report.Report {
+	t.Helper()
+	merged, err := report.New(m, results, previous, resulttest.Now)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return merged
+}
+
+func markdown(t *testing.T, merged *report.Report) string {
+	t.Helper()
+	page, err := merged.Markdown()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return string(page)
+}
+
+// withText puts the text into every free-text field of a failed result.
+func withText(cell matrix.Cell, text string) *result.Result {
+	r := resulttest.Fail(resulttest.Passing(cell))
+	r.Cluster, r.Command, r.Commit, r.Focus = text, text, text, text
+	r.Cell.Provider, r.Cell.GatewayAPI, r.Cell.Release.Version = "../"+text, text, text
+	r.Components = []result.Component{{Name: text, Version: text, Source: text, Caveat: text}}
+	s := &r.Specs[0]
+	s.ID, s.Title, s.Topic, s.Notes, s.Transitions[0].Name = text, text, text, []string{text}, text
+	s.Failures = []result.Failure{{Check: text, Message: text}}
+	r.Specs[1].Outcome, r.Specs[1].Reason = result.KnownIssue, text
+	return r
+}
+
+func TestMarkdownShowsWhatRanAndWhatDidNot(t *testing.T) {
+	m, cells := resulttest.Matrix(t)
+	m.Waivers = []matrix.Waiver{{Provider: "beta", Reason: "no licence", Expires: "2026-03-01"}, {Provider: "alpha", Reason: "old", Expires: "2026-01-01"}}
+	alpha, old := resulttest.Passing(cells[0]), resulttest.Fail(resulttest.Passing(cells[2]))
+	alpha.Components[0].Caveat = "not its makers' package"
+	alpha.Specs[1].Outcome, alpha.Specs[1].Reason = result.KnownIssue, "it drops copies"
+	alpha.Specs = append(alpha.Specs, result.Spec{ID: "udp", Topic: "Canary", Outcome: result.Unsupported})
+	old.Cell.Etcd = "v3.5.0"
+	page := markdown(t, merge(t, m, []*result.Result{old, alpha}, nil))
+	for _, want := range []string{
+		"Cells: 1 fail, 1 known issue, 2 not run.",
+		"| Provider | v1.6.3 | v1.5.1 |",
+		"<sub>experimental, Rollouts v1.10.1, embedded, 2026-03-01</sub> | [✗ fail]",
+		"<sub>experimental, Rollouts v1.10.1, waived</sub> |  |",
+		"| Canary | ✓ pass (1 of 2) | ○ not run |\n| Mirror | △ known issue | ○ not run |",
+		"| canary | share: wanted 20%, saw 50%", "| mirror | it drops copies |",
+		"| beta | 2026-03-01 | no licence |\n| alpha | 2026-01-01 (expired) | old |",
+		"- alpha 1.0.0: not its makers' package", "Outdated: etcd was v3.5.0 and is now v3.6.17.",
+		"**○ not run**: it has no result. Required for a release, but waived.\n\n```sh\ntrueweight run --provider beta --provider-version 2.0.0 ",
+	} {
+		NewWithT(t).Expect(page).To(ContainSubstring(want))
+	}
+}
+
+func TestTextStaysTextInMarkdown(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	structure := func(text string) (kinds []blackfriday.NodeType) {
+		page := markdown(t, merge(t, m, []*result.Result{withText(cells[0], text)}, nil))
+		blackfriday.New(blackfriday.WithExtensions(blackfriday.CommonExtensions)).Parse([]byte(page)).
+			Walk(func(node *blackfriday.Node, _ bool) blackfriday.WalkStatus {
+				if node.Type != blackfriday.Text {
+					kinds = append(kinds, node.Type)
+				}
+				return blackfriday.GoToNext
+			})
+		return kinds
+	}
+	plain := structure("plain")
+	g.Expect(plain).To(ContainElement(blackfriday.TableCell))
+	for _, text := range []string{hostile, "1. item", "- item"} {
+		g.Expect(structure(text)).To(Equal(plain), text)
+	}
+}
+
+func TestWhichResultStands(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	run := func(hours time.Duration, cluster, focus, notRun string) *result.Result {
+		r := resulttest.Passing(cells[0])
+		r.Started, r.Cluster, r.Focus, r.NotRun = r.Started.Add(hours*time.Hour), cluster, focus, notRun
+		return r
+	}
+	results := []*result.Result{run(0, "kind", "", ""), run(1, "kind", "", ""), run(2, "kind", "core", ""), run(3, "auto", "", "no engine"), run(-1, "embedded", "", "")}
+	merged := merge(t, m, results, nil)
+	g.Expect(merged.Entries).To(HaveLen(len(cells) + 1))
+	g.Expect(merged.Entries[0].Result).To(Equal(results[1]))
+	g.Expect(merged.Entries[1].Result).To(Equal(results[4]))
+	g.Expect(merged.Entries[1].Slug).To(Equal(merged.Entries[0].Slug + "_2"))
+	slices.Reverse(results)
+	g.Expect(merge(t, m, results, nil)).To(Equal(merged))
+}
+
+func TestRegressions(t *testing.T) {
+	m, cells := resulttest.Matrix(t)
+	for want, change := range map[string]func(before, now *result.Result){
+		"canary went from pass to fail. Changed: beta 2.0.0 → 2.1.0.": func(before, now *result.Result) {
+			before.Components[0].Version, resulttest.Fail(now).Components[0].Version = "2.0.0", "2.1.0"
+		},
+		"canary went from pass to fail. Changed: plugin aaaaaaaaaaaa → mutant.": func(_, now *result.Result) { resulttest.Fail(now).PluginSHA256 = "mutant" },
+		"canary went from pass to fail. Changed: gateway-api v1.5.1 → v1.6.3.": func(before, now *result.Result) {
+			before.Cell.GatewayAPI = "v1.5.1"
+			resulttest.Fail(now)
+		},
+		"mirror went from pass to unsupported. No component changed.": func(_, now *result.Result) { now.Specs[1].Outcome = result.Unsupported },
+		"canary is new and fails. No component changed.":              func(before, now *result.Result) { before.Specs = before.Specs[1:]; resulttest.Fail(now) },
+		"now cannot: the chart did not install. No component changed.": func(_, now *result.Result) {
+			now.NotRun, now.Specs, now.Components = "the chart did not install", nil, nil
+		},
+		"": func(before, now *result.Result) { resulttest.Fail(before); resulttest.Fail(now) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			g := NewWithT(t)
+			before, now := resulttest.Passing(cells[3]), resulttest.Passing(cells[3])
+			change(before, now)
+			// The first cell ran only before, which is no regression.
+			merged := merge(t, m, []*result.Result{now}, []*result.Result{before, resulttest.Passing(cells[0])})
+			if want == "" {
+				g.Expect(merged.Regressions).To(BeEmpty())
+				return
+			}
+			g.Expect(merged.Regressions).To(ConsistOf(HaveField("String()", HaveSuffix(want))))
+			g.Expect(markdown(t, merged)).To(ContainSubstring(merged.Regressions[0].Cause()))
+			g.Expect(merged.JSON()).To(ContainSubstring(merged.Regressions[0].Losses[0]))
+		})
+	}
+}
+
+func TestChart(t *testing.T) {
+	g := NewWithT(t)
+	_, cells := resulttest.Matrix(t)
+	r := withText(cells[0], hostile)
+	spec := &r.Specs[0]
+	spec.ID, spec.Transitions[1].MovedSeconds = "canary", nil
+	spec.Timeline[2] = result.Tick{At: 2, Failed: 50}
+	spec.Timeline[3].NeighbourFailed, spec.Probes[1].Failed = 7, 7
+	svg, err := report.Chart(r, "canary")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(string(svg)).To(And(
+		ContainSubstring(`class="requested" d="M0 100H25V80H75V100H100"`),
+		ContainSubstring(`class="measured" d="M12.5 100h0L37.5 90h0M87.5 100h0"`),
+		ContainSubstring(`class="abort" x1="75%"`),
+		ContainSubstring(`class="failed" x="62.5%" y="232"`), ContainSubstring(`class="failed" x="87.5%" y="268"`),
+		ContainSubstring("Neighbours: 7 of 100 requests failed")))
+
+	decoder := xml.NewDecoder(bytes.NewReader(svg))
+	for token, err := decoder.Token(); !errors.Is(err, io.EOF); token, err = decoder.Token() {
+		g.Expect(err).NotTo(HaveOccurred())
+		if element, ok := token.(xml.StartElement); ok {
+			g.Expect(element.Name.Local).To(BeElementOf(strings.Fields("svg title style rect text line path circle")))
+		}
+	}
+	g.Expect(report.Chart(r, "canery")).Error().To(MatchError(HaveSuffix(`did you mean "canary"?`)))
+}
