@@ -11,9 +11,10 @@ export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 quote = '$(subst ','\'',$(1))'
 flag = $(if $($(2)),--$(1)=$(call quote,$($(2))))
 
-RUN_FLAGS = $(call flag,provider,PROVIDER) $(call flag,provider-version,PROVIDER_VERSION) \
+QUERY_FLAGS = $(call flag,provider,PROVIDER) $(call flag,provider-version,PROVIDER_VERSION) \
 	$(call flag,gateway-api,GATEWAY_API) $(call flag,channel,CHANNEL) $(call flag,rollouts,ROLLOUTS) \
-	$(call flag,kubernetes,KUBERNETES) $(call flag,cluster,CLUSTER) $(call flag,plugin,PLUGIN) \
+	$(call flag,kubernetes,KUBERNETES)
+RUN_FLAGS = $(QUERY_FLAGS) $(call flag,cluster,CLUSTER) $(call flag,plugin,PLUGIN) \
 	$(call flag,results,RESULTS) $(call flag,program,PROGRAMS) $(if $(filter-out 0 no false,$(KEEP)),--keep) $(ARGS)
 
 .PHONY: help

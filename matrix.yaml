@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=matrix.schema.json
 # The versions under test. Nothing else in the project pins one. See docs/matrix.md.
 version: 1
 

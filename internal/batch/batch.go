@@ -16,15 +16,13 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
 )
-
-// AnyCluster is the cluster type that leaves the choice to each run.
-const AnyCluster = "auto"
 
 // cleanUpTime is how long an interrupted run has to remove its cluster before it is killed.
 const cleanUpTime = 2 * time.Minute
@@ -90,7 +88,7 @@ func (b Batch) Run(ctx context.Context, cells []matrix.Cell) error {
 func (b Batch) complete(cell matrix.Cell) *result.Result {
 	r, err := result.Read(b.resultPath(cell))
 	// A newer release may have appeared since a cell that follows the latest one ran.
-	if err != nil || b.Fresh || cell.Release.Version == matrix.Latest || (b.Cluster != AnyCluster && b.Cluster != r.Cluster) {
+	if err != nil || b.Fresh || cell.Release.Version == matrix.Latest || (b.Cluster != cluster.Auto && b.Cluster != r.Cluster) {
 		return nil
 	}
 	if incomplete, _ := b.Subject.Incomplete(cell, r); incomplete != "" || b.Subject.Stale(cell, r) != "" {

@@ -11,13 +11,13 @@ import (
 
 // matrixFlag adds --matrix, and returns the function that reads the matrix once flags are parsed.
 func matrixFlag(cmd *cobra.Command) func() (*matrix.Matrix, error) {
-	cmd.Flags().String("matrix", "", "read the versions from this `file` (default: the matrix.yaml built in)")
+	path := cmd.Flags().String("matrix", "", "read the versions from this `file` (default: the matrix.yaml built in)")
 	_ = cmd.MarkFlagFilename("matrix", "yaml", "yml")
-	return func() (*matrix.Matrix, error) { return readMatrix(cmd) }
+	return func() (*matrix.Matrix, error) { return readMatrix(*path) }
 }
 
-func readMatrix(cmd *cobra.Command) (*matrix.Matrix, error) {
-	if path, _ := cmd.Flags().GetString("matrix"); path != "" {
+func readMatrix(path string) (*matrix.Matrix, error) {
+	if path != "" {
 		return matrix.Load(path)
 	}
 	return matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
@@ -47,7 +47,8 @@ func queryFlags(cmd *cobra.Command) *matrix.Query {
 }
 
 func completeFromCells(cmd *cobra.Command, q matrix.Query, of func(matrix.Cell) string) []string {
-	m, err := readMatrix(cmd)
+	path, _ := cmd.Flags().GetString("matrix")
+	m, err := readMatrix(path)
 	if err != nil {
 		return nil
 	}

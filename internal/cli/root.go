@@ -44,6 +44,9 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 	root.AddCommand(
 		// One line a command.
 		newRun(),
+		newMatrix(),
+		newReport(),
+		newGate(),
 		newSandboxProbe(),
 		newVersion(),
 		newImage(),

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trueweight/trueweight/internal/batch"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/progress"
+)
+
+// coresPerCell leaves each cell enough to keep its probes on time.
+const coresPerCell = 4
+
+func newMatrixRun() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [-- FLAGS FOR EVERY RUN]",
+		Short: "Run every cell that this machine can",
+		Long: `Runs each listed cell as a "trueweight run" of its own. One that breaks does not stop the rest.
+A cell that has a complete result for this plugin, harness and versions is not run again, so the
+same command resumes an interrupted run.
+
+Exit status: 1 if a cell failed; 3 if one broke off, or none could be run; otherwise 0.`,
+		Example: `  trueweight matrix run
+  trueweight matrix run --required --cluster kind --parallel 2
+  trueweight matrix run --provider istio --plugin ./my-plugin --fresh
+  trueweight matrix run -- --program kong=/opt/kong/bin/kong`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() == 0 {
+				return nil
+			}
+			return cobra.NoArgs(cmd, args)
+		},
+	}
+	var b batch.Batch
+	choose, flags := cellsFlags(cmd), cmd.Flags()
+	clusterType := choiceFlag(cmd, "cluster", "", "where the cells run", cluster.Auto, cluster.Kind, cluster.Embedded)
+	plugin := flags.String("plugin", "", "the plugin `binary` under test (default: the one beside trueweight)")
+	flags.StringVar(&b.Results, "results", "results", "the `directory` for results and logs")
+	flags.IntVar(&b.Parallel, "parallel", max(1, runtime.NumCPU()/coresPerCell), "the most cells that run at once")
+	flags.DurationVar(&b.Timeout, "timeout", 2*time.Hour, "stop a cell that takes longer")
+	flags.BoolVar(&b.Fresh, "fresh", false, "also run the cells that have a complete result")
+	cmd.RunE = func(cmd *cobra.Command, runFlags []string) error {
+		if b.Parallel < 1 || b.Timeout <= 0 {
+			return errors.New("--parallel and --timeout must be above 0")
+		}
+		cells, err := choose()
+		if err != nil {
+			return err
+		}
+		if b.Subject, err = subjectOf(*plugin); err != nil {
+			return err
+		}
+		self, err := os.Executable()
+		if err != nil {
+			return fmt.Errorf("find this program: %w", err)
+		}
+		b.Command = append([]string{self, "run"}, runFlags...)
+		for _, name := range []string{"matrix", "plugin"} {
+			if value, _ := flags.GetString(name); value != "" {
+				b.Command = append(b.Command, "--"+name, value)
+			}
+		}
+		b.Cluster, b.Log = *clusterType, progress.New(cmd.OutOrStdout(), time.Now())
+		return b.Run(cmd.Context(), cells)
+	}
+	return cmd
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trueweight/trueweight/internal/files"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/report"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+func newReport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report [RESULTS...]",
+		Short: "Merge results into the compatibility table",
+		Long: `Merges result files from any number of runs. A listed cell with no result is shown as "not run".
+With no flag that names an output, the table is printed as Markdown. Failed cells do not change
+the exit status: that is the gate's job.`,
+		Example: `  trueweight report
+  trueweight report --markdown docs/compatibility.md --site site
+  trueweight report tonight/ --previous last-night/ --summary "$GITHUB_STEP_SUMMARY"`,
+		Args: cobra.ArbitraryArgs,
+	}
+	var to reportOutputs
+	load, paths, flags := matrixFlag(cmd), resultsFlag(cmd), cmd.Flags()
+	previous := flags.StringArray("previous", nil, "name the regressions since the results in this `directory`")
+	flags.StringVar(&to.markdown, "markdown", "", "write the table to this Markdown `file`")
+	flags.StringVar(&to.site, "site", "", "write the HTML site, its badges and its JSON into this `directory`")
+	flags.StringVar(&to.json, "json", "", "write the table to this JSON `file`")
+	flags.StringVar(&to.summary, "summary", "", "append the table to this `file`, as a GitHub job summary")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		m, err := load()
+		if err != nil {
+			return err
+		}
+		merged, err := mergeResults(m, paths(args), *previous)
+		if err != nil {
+			return err
+		}
+		return to.write(cmd, merged)
+	}
+	cmd.AddCommand(newReportChart())
+	return cmd
+}
+
+func mergeResults(m *matrix.Matrix, paths, previousPaths []string) (*report.Report, error) {
+	results, err := result.ReadAll(paths...)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%w: `trueweight matrix run` makes the results", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A table of nothing would replace a real one.
+	if len(results) == 0 {
+		return nil, fmt.Errorf("no %s under %s: `trueweight matrix run` makes the results", result.FileName, strings.Join(paths, ", "))
+	}
+	previous, err := result.ReadAll(previousPaths...)
+	if err != nil {
+		return nil, fmt.Errorf("--previous: %w", err)
+	}
+	return report.New(m, results, previous, time.Now())
+}
+
+type reportOutputs struct{ markdown, site, json, summary string }
+
+func (to reportOutputs) write(cmd *cobra.Command, merged *report.Report) error {
+	markdown, err := merged.Markdown()
+	if err != nil {
+		return err
+	}
+	if to == (reportOutputs{}) {
+		_, err = cmd.OutOrStdout().Write(markdown)
+		return err
+	}
+	json, err := merged.JSON()
+	if err != nil {
+		return err
+	}
+	for _, output := range []struct {
+		path  string
+		write func(path string) error
+	}{
+		{to.site, merged.WriteSite},
+		{to.markdown, func(path string) error { return files.Write(path, markdown) }},
+		{to.json, func(path string) error { return files.Write(path, json) }},
+		{to.summary, func(path string) error { return files.Append(path, markdown) }},
+	} {
+		if output.path == "" {
+			continue
+		}
+		if err := output.write(output.path); err != nil {
+			return err
+		}
+		cmd.Println("wrote", output.path)
+	}
+	cmd.Println("cells:", merged.Tally())
+	for _, regression := range merged.Regressions {
+		cmd.Println("regression:", regression)
+	}
+	return nil
+}
+
+func newReportChart() *cobra.Command {
+	return &cobra.Command{
+		Use:     "chart RESULT SPEC",
+		Short:   "Print one spec's chart as SVG",
+		Long:    "RESULT is a result file or one cell's directory, and SPEC is the ID of a spec in it.",
+		Example: "  trueweight report chart results/traefik-3.7.1_gateway-api-v1.6.3-*/ abort > chart.svg",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			results, err := result.ReadAll(args[0])
+			if err != nil {
+				return err
+			}
+			if len(results) != 1 {
+				return fmt.Errorf("%s holds %d results: name one cell's directory", args[0], len(results))
+			}
+			svg, err := report.Chart(results[0], args[1])
+			if err != nil {
+				return err
+			}
+			_, err = cmd.OutOrStdout().Write(svg)
+			return err
+		},
+	}
+}
