@@ -44,5 +44,11 @@ func (s Spec) AllLabels() []string {
 func All() []Spec {
 	return slices.Concat(
 		core(),
+		incidents(),
+		hazards(),
+		weights(),
+		lifecycle(),
+		promotion(),
+		wayBack(),
 	)
 }

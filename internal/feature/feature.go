@@ -32,5 +32,8 @@ const (
 	MaxTrafficWeight   Feature = "max-traffic-weight"
 )
 
+// OnlyBeta means that the CRDs serve HTTPRoute as v1beta1 and not as v1.
+const OnlyBeta Feature = "crds-without-v1"
+
 // Set is the features that a cell has.
 type Set map[Feature]bool

@@ -68,6 +68,9 @@ func runUnderGinkgo(spec suites.Spec, job Job, parent parentClient) result.Spec 
 		if err := errors.Join(restoreErr, env.Remove(ctx)); err != nil {
 			fail(string(fixture.Setup), "clean up: "+err.Error())
 		}
+		if len(observed.Failures) > 0 && !ginkgo.CurrentSpecReport().Failed() {
+			ginkgo.Fail(observed.Failures[0].Message)
+		}
 	})
 	ginkgo.ReportAfterEach(func(report ginkgo.SpecReport) {
 		switch report.State {
