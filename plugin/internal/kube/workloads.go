@@ -99,6 +99,18 @@ func (c *Client) Steps(ctx context.Context, ro *v1alpha1.Rollout) ([]v1alpha1.Ca
 	return stored.Spec.Strategy.Canary.Steps, err
 }
 
+// Superseded reports whether the Rollout has been aborted or edited since the controller read it.
+func (c *Client) Superseded(ctx context.Context, ro *v1alpha1.Rollout) bool {
+	var stored struct {
+		metav1.ObjectMeta `json:"metadata"`
+		Status            struct {
+			Abort bool `json:"abort"`
+		} `json:"status"`
+	}
+	err := c.get(ctx, rollouts, ro.Namespace, ro.Name, &stored)
+	return err == nil && (stored.Status.Abort && !ro.Status.Abort || stored.Generation > ro.Generation)
+}
+
 // Check is an AnalysisRun or an Experiment.
 type Check struct {
 	metav1.ObjectMeta `json:"metadata"`

@@ -106,7 +106,10 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	if intent.Hold && p.after.HeldSince.IsZero() {
 		p.after.HeldSince = intent.Now.UTC()
 	}
-	p.after.Revision = cmp.Or(intent.Revision, p.before.Revision)
+	p.after.Revision = ""
+	if len(p.after.Splits) > 0 || !p.after.HeldSince.IsZero() {
+		p.after.Revision = cmp.Or(intent.Revision, p.before.Revision)
+	}
 
 	copies := p.wantedRules()
 	p.nameRules(copies)

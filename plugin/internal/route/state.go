@@ -16,8 +16,8 @@ const Annotation = "trueweight.github.io/gatewayapi-state"
 
 const stateVersion = 1
 
-// ErrState marks an annotation that this release cannot read.
-var ErrState = errors.New("cannot read annotation " + Annotation)
+// errState marks an annotation that this release cannot read.
+var errState = errors.New("cannot read annotation " + Annotation)
 
 // state is the annotation's content. It is a stored format: later releases must read what this one writes.
 type state struct {
@@ -82,9 +82,9 @@ func parseState(annotation string) (state, error) {
 	err := json.Unmarshal([]byte(annotation), &s)
 	switch {
 	case s.Version > stateVersion:
-		return empty, fmt.Errorf("%w: it has version %d, and this plugin knows version %d; upgrade the plugin", ErrState, s.Version, stateVersion)
+		return empty, fmt.Errorf("%w: it has version %d, and this plugin knows version %d; upgrade the plugin", errState, s.Version, stateVersion)
 	case err != nil || s.Version != stateVersion:
-		return empty, fmt.Errorf("%w: it is damaged; remove it and apply the route's own manifest again", ErrState)
+		return empty, fmt.Errorf("%w: it is damaged; remove it and apply the route's own manifest again", errState)
 	case s.Rollouts == nil:
 		return empty, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -110,7 +111,7 @@ func (c *call) sync(ctx context.Context, t target, g goal) outcome {
 }
 
 func remedy(err error) string {
-	if apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) && !rejected(err) {
 		return "; the controller needs get and update on routes (deploy/rbac.yaml)"
 	}
 	return ""
@@ -166,7 +167,8 @@ var errPercentDropped = errors.New("this cluster's HTTPRoute CRD has no requestM
 
 // rejected reports whether validation or an admission webhook turned down the content of a write.
 func rejected(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	// Admission may answer 403 too, and only its wording tells it from RBAC.
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " denied ")
 }
 
 func deny(intent *route.Intent, why error, which func(route.Step) bool) {

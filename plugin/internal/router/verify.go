@@ -58,7 +58,8 @@ func (c *call) awaitRoutes(ctx context.Context, split *route.Split) string {
 			c.addNotes(notes...)
 			return ""
 		}
-		if time.Now().After(first.Until) || !sleep(ctx, pause) {
+		// The controller cannot act on an abort or a rollback until this call returns.
+		if time.Now().After(first.Until) || c.kube.Superseded(ctx, c.ro) || !sleep(ctx, pause) {
 			return first.Pending
 		}
 	}

@@ -1,0 +1,251 @@
+package route
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+// TestMain seeds the property tests. Flags on the command line still win.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+func pick[T any](t *rapid.T, label string, from ...T) T {
+	return rapid.SampledFrom(from).Draw(t, label)
+}
+
+func backend(name string, weight int64) object {
+	return object{"group": "", "kind": "Service", "name": name, "port": int64(80), "weight": weight}
+}
+
+// userRule draws a rule at rest. It returns the Rollout that drives it, if one does.
+func userRule(t *rapid.T, index int, subjects []Subject) (object, string) {
+	m := object{"path": map[string]any{"type": pick(t, "pathType", prefix, prefix, exact), "value": pick(t, "path", "/", "/a", "/a/b", "/c")}}
+	if rapid.Bool().Draw(t, "narrow") {
+		m.setChildren(pick(t, "by", "headers", "queryParams"), []object{{"type": exact, "name": "tenant", "value": "t"}})
+	}
+	r := rule{object: object{"futureField": map[string]any{"n": int64(index)}}}
+	r.setChildren("matches", []object{m})
+	if name := pick(t, "name", "", "", "h", "h-1", "own"); name != "" {
+		r.object["name"] = name
+		if index > 0 {
+			r.object["name"] = fmt.Sprint(name, "-", index)
+		}
+	}
+	s := pick(t, "owner", subjects...)
+	owner := ""
+	switch pick(t, "shape", "driven", "driven", "driven", "canary only", "stable only", "other namespace") {
+	case "canary only":
+		r.setBackends([]object{backend(s.Canary, 3)})
+	case "other namespace":
+		r.setBackends([]object{backend(s.Stable, 5), backend(s.Canary, 6)})
+		for _, ref := range r.backends() {
+			ref["namespace"] = "elsewhere"
+		}
+	case "stable only":
+		r.setBackends([]object{backend(s.Stable, rapid.Int64Range(1, 9).Draw(t, "weight"))})
+		if s.OnDemand {
+			owner = s.Name
+		}
+	default:
+		refs := []object{backend(s.Canary, 0), backend(s.Stable, idleWeight)}
+		if !s.OnDemand && rapid.Bool().Draw(t, "third") {
+			refs = append(refs, backend("legacy", 4))
+		}
+		r.setBackends(refs)
+		owner = s.Name
+	}
+	return r.object, owner
+}
+
+func drawIntent(t *rapid.T, s Subject) Intent {
+	intent := Intent{
+		Label: Label{Key: "busy", Value: pick(t, "label", "yes", s.Name)}, Revision: "v2", AllowNamedCopies: true,
+		CanaryEmpty: pick(t, "empty", false, false, false, true), Ports: map[string][]corev1.ServicePort{s.Name + "-trial": {{Port: 8080}}},
+	}
+	if rapid.Bool().Draw(t, "setWeight") {
+		highest := pick[int64](t, "max", 100, 1000, 2_000_000)
+		intent.Split = &Split{Max: highest, Canary: pick(t, "weight", 0, 1, highest/2, highest), Scale: pick[int64](t, "scale", 1, 1000)}
+		if rapid.Bool().Draw(t, "experiment") {
+			intent.Split.Experiments = []Destination{{Service: s.Name + "-trial", Weight: 10}}
+			intent.ExperimentServices = []string{s.Name + "-trial"}
+		}
+	}
+	headers := func(value string) []v1alpha1.HeaderRoutingMatch {
+		return []v1alpha1.HeaderRoutingMatch{{HeaderName: "x", HeaderValue: &v1alpha1.StringMatch{Prefix: value}}}
+	}
+	for _, step := range []Step{
+		{Name: "h", Headers: headers("a")}, {Name: "h-1", Headers: headers("a")}, {Name: "Bad_Name", Headers: headers("b")},
+		{Name: "m", Percent: 50, Mirror: []v1alpha1.RouteMatch{{Path: &v1alpha1.StringMatch{Prefix: pick(t, "mirrored", "/", "/a/x")}}}},
+	} {
+		if rapid.Bool().Draw(t, step.Name) {
+			intent.Steps = append(intent.Steps, step)
+		}
+	}
+	intent.Reached = intent.Steps
+	return intent
+}
+
+// world is a route that two Rollouts share, on a server that may drop rule names.
+type world struct {
+	t          *rapid.T
+	git, live  *Route
+	owners     []string
+	subjects   []Subject
+	dropsNames bool
+	clock      time.Time
+}
+
+func newWorld(t *rapid.T) *world {
+	w := &world{t: t, dropsNames: rapid.Bool().Draw(t, "dropsNames"), clock: time.Unix(1e9, 0)}
+	for _, name := range []string{"a", "b"} {
+		w.subjects = append(w.subjects, Subject{Namespace: "app", Name: name, Stable: name + "-stable", Canary: name + "-canary", OnDemand: rapid.Bool().Draw(t, "onDemand")})
+	}
+	var rules []object
+	for i := range rapid.IntRange(1, 6).Draw(t, "rules") {
+		r, owner := userRule(t, i, w.subjects)
+		rules, w.owners = append(rules, r), append(w.owners, owner)
+	}
+	w.git = New(config.HTTPRoute, map[string]any{
+		"metadata": map[string]any{"namespace": "app", "name": "web", "labels": map[string]any{"team": "x"}},
+		"spec":     map[string]any{"futureField": true},
+	})
+	w.git.spec().setChildren("rules", rules)
+	w.store(w.git)
+	w.live = New(config.HTTPRoute, object(w.git.Object).clone())
+	return w
+}
+
+func (w *world) store(r *Route) {
+	for _, rl := range r.rules() {
+		if w.dropsNames {
+			delete(rl.object, "name")
+		}
+	}
+	w.live = r
+}
+
+func (w *world) plan(s Subject, intent Intent) Result {
+	w.clock = w.clock.Add(time.Second)
+	intent.Now = w.clock
+	untouched := object(w.live.Object).clone()
+	result := Plan(w.live, s, intent)
+	if !reflect.DeepEqual(untouched, object(w.live.Object)) {
+		w.t.Fatalf("Plan changed its input")
+	}
+	return result
+}
+
+// call plans, stores, and checks what must hold after any call.
+func (w *world) call(s Subject, intent Intent) {
+	before := w.live.rules()
+	others := w.othersRules(s)
+	w.store(w.plan(s, intent).Route)
+	if again := w.plan(s, intent); again.Changed {
+		w.t.Fatalf("repeating the call writes:\n%v\n%v", w.live.Object, again.Route.Object)
+	}
+	after := w.live.rules()
+	for i, owner := range w.owners {
+		was, is := before[i].clone(), after[i].clone()
+		if owner == s.Name {
+			notOurs := func(o object) {
+				r := rule{object: o}
+				r.setBackends(slices.DeleteFunc(r.backends(), func(ref object) bool { return ref.text("name") != "legacy" }))
+			}
+			notOurs(was)
+			notOurs(is)
+		}
+		if !reflect.DeepEqual(was, is) {
+			w.t.Fatalf("rule %d changed from %v to %v", i, was, is)
+		}
+	}
+	if now := w.othersRules(s); !reflect.DeepEqual(others, now) {
+		w.t.Fatalf("the other Rollout's rules changed from %v to %v", others, now)
+	}
+	w.checkLimits()
+	_, labelled := w.live.GetLabels()["busy"]
+	if changed := !reflect.DeepEqual(w.live.spec(), w.git.spec()); changed && !labelled {
+		w.t.Fatalf("the route is changed, but has no label: %v", w.live.Object)
+	}
+}
+
+// othersRules returns the added rules that do not send traffic to the Rollout's Services.
+func (w *world) othersRules(s Subject) []object {
+	var found []object
+	v := view{Subject: s, route: w.live}
+	for _, r := range w.live.rules()[len(w.owners):] {
+		if !v.holds(r, s.Stable) && !v.holds(r, s.Canary) {
+			found = append(found, r.object)
+		}
+	}
+	return found
+}
+
+func (w *world) checkLimits() {
+	rules, names := w.live.rules(), map[string]bool{}
+	for _, r := range rules {
+		if r.name() != "" && names[r.name()] && r.index >= len(w.owners) {
+			w.t.Fatalf("two rules are named %q", r.name())
+		}
+		names[r.name()] = true
+		if slices.ContainsFunc(r.backends(), func(ref object) bool { return weightOf(ref) > maxWeight || weightOf(ref) < 0 }) {
+			w.t.Fatalf("%s has a weight out of range: %v", r, r.object)
+		}
+	}
+	if len(rules) > maxRules {
+		w.t.Fatalf("the route has %d rules", len(rules))
+	}
+}
+
+func TestAnySequenceOfCallsEndsWithTheRouteFromGit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t)
+		for range rapid.IntRange(1, 8).Draw(t, "calls") {
+			if rapid.IntRange(0, 7).Draw(t, "sync") == 7 {
+				w.live.Object["spec"] = map[string]any(w.git.spec().clone())
+			}
+			s := pick(t, "rollout", w.subjects...)
+			w.call(s, drawIntent(t, s))
+		}
+		for _, s := range rapid.Permutation(w.subjects).Draw(t, "order") {
+			w.call(s, Intent{Label: Label{Key: "busy", Value: "yes"}, Split: &Split{}})
+		}
+		if !reflect.DeepEqual(w.live.Object, w.git.Object) {
+			t.Fatalf("something is left:\n%v\n%v", w.live.Object, w.git.Object)
+		}
+	})
+}
+
+func TestWeightsKeepTheirSharesWithinTheLimit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		highest := rapid.Int64Range(1, 1<<31-1).Draw(t, "max")
+		canary := rapid.Int64Range(0, highest).Draw(t, "canary")
+		trial := rapid.Int64Range(0, highest-canary).Draw(t, "trial")
+		weights := Split{Max: highest, Canary: canary, Experiments: []Destination{{Weight: trial}}, Scale: rapid.Int64Range(1, maxWeight).Draw(t, "scale")}.weights()
+		if sum(weights) > maxWeight {
+			t.Fatalf("%v add up to more than %d", weights, maxWeight)
+		}
+		for i, asked := range []int64{highest - canary - trial, canary, trial} {
+			off := float64(weights[i])/float64(sum(weights)) - float64(asked)/float64(highest)
+			if (asked > 0) != (weights[i] > 0) || max(off, -off) > 3.0/maxWeight {
+				t.Fatalf("asked for %d of %d, got %v", asked, highest, weights)
+			}
+		}
+	})
+}

@@ -1,0 +1,62 @@
+package route
+
+import (
+	"os"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+var shop = Subject{Namespace: "app", Name: "shop", Stable: "stable", Canary: "canary", OnDemand: true}
+
+func fixture(t testing.TB, name string) *Route {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	var content map[string]any
+	NewWithT(t).Expect(yaml.Unmarshal(text, &content)).To(Succeed())
+	return New(config.HTTPRoute, content)
+}
+
+// The fixture is frozen: a plugin may be upgraded in the middle of a canary.
+func TestVersion1OfTheAnnotationIsStillUnderstood(t *testing.T) {
+	g := NewWithT(t)
+	live := fixture(t, "state-v1.yaml")
+	record, _ := live.Record(shop)
+	g.Expect(record).To(And(HaveField("Revision", "v2"), HaveField("Changed.Unix()", int64(1e9)), HaveField("HeldSince.Unix()", int64(1e9)),
+		HaveField("Rejecting", ConsistOf("Gateway app/old"))))
+	g.Expect(view{Subject: shop, route: live}.identity(live.rules()[0])).To(Equal(record.Splits[0].Rule))
+	g.Expect(Plan(live, shop, Intent{Split: &Split{}}).Route.Object).To(Equal(fixture(t, "state-v1-at-rest.yaml").Object))
+}
+
+func FuzzAnnotation(f *testing.F) {
+	live := fixture(f, "state-v1.yaml")
+	for _, seed := range []string{
+		live.GetAnnotations()[Annotation], `{`, `null`, `{"version": 2}`, `{"version": 1}`,
+		`{"version": 1, "rollouts": {"app/shop": {"splits": [{"added": {"stable": 60}, "stableWeights": []}], "rules": [{}]}, "x": null}}`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, annotation string) {
+		g := NewWithT(t)
+		st, err := parseState(annotation)
+		if err != nil {
+			g.Expect(err).To(MatchError(errState))
+		}
+		again, err := parseState(st.String())
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(again.String()).To(Equal(st.String()))
+
+		// Whatever the annotation says, the way back leaves stable with the traffic.
+		live.SetAnnotations(map[string]string{Annotation: annotation})
+		declared := shop
+		declared.OnDemand = false
+		back := Plan(live, declared, Intent{Split: &Split{}}).Route
+		v := view{Subject: shop, route: back}
+		g.Expect(v.refs(back.rules()[0], "stable")).NotTo(BeEmpty())
+		g.Expect(v.refs(back.rules()[0], "canary")).NotTo(ContainElement(WithTransform(weightOf, BeNumerically(">", 0))))
+	})
+}

@@ -1,0 +1,226 @@
+package plugin_test
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+const (
+	gatewayGroup = "gateway.networking.k8s.io"
+
+	// pair is the backends of a rule at rest, and paired is such a rule.
+	pair   = `backendRefs: [{name: stable, port: 80, weight: 100}, {name: canary, port: 80, weight: 0}]`
+	paired = `{` + pair + `}`
+)
+
+func pairedAt(path string) string {
+	return fmt.Sprintf(`{matches: [{path: {value: %s}}], %s}`, path, pair)
+}
+
+// route is a handle on a route in the cluster.
+type route struct {
+	*rig
+	kind     config.Kind
+	name     string
+	manifest string
+	// applied is the route as the server stored the manifest.
+	applied *unstructured.Unstructured
+}
+
+func (r *rig) httpRoute(name string, rules ...string) *route {
+	r.t.Helper()
+	return r.route(config.HTTPRoute, name, rules...)
+}
+
+func (r *rig) route(kind config.Kind, name string, rules ...string) *route {
+	r.t.Helper()
+	hostnames := "hostnames: [" + name + ".example.com], "
+	if kind == config.TCPRoute || kind == config.UDPRoute {
+		hostnames = ""
+	}
+	rt := &route{rig: r, kind: kind, name: name}
+	rt.manifest = fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, namespace: %s}\nspec: {parentRefs: [{name: gw}], %srules: [%s]}",
+		rt.resource().GroupVersion(), kind, name, r.routeNS, hostnames, strings.Join(rules, ", "))
+	rt.sync()
+	rt.applied = rt.get()
+	return rt
+}
+
+func (rt *route) resource() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: gatewayGroup, Version: cmp.Or(rt.cluster.versions[string(rt.kind)], "v1"), Resource: rt.kind.Resource()}
+}
+
+func (rt *route) api() dynamic.ResourceInterface {
+	return rt.cluster.dynamic.Resource(rt.resource()).Namespace(rt.routeNS)
+}
+
+// sync applies the manifest server-side, as a GitOps tool does.
+func (rt *route) sync() {
+	rt.t.Helper()
+	_, err := rt.api().Patch(rt.t.Context(), rt.name, types.ApplyPatchType, []byte(rt.manifest), metav1.PatchOptions{FieldManager: "git", Force: new(true)})
+	rt.Expect(err).NotTo(HaveOccurred())
+}
+
+func (rt *route) get() *unstructured.Unstructured {
+	rt.t.Helper()
+	live, err := rt.api().Get(rt.t.Context(), rt.name, metav1.GetOptions{})
+	rt.Expect(err).NotTo(HaveOccurred())
+	return live
+}
+
+// patch takes a merge patch or, as a list, a JSON patch. Both are written in YAML.
+func (rt *route) patch(patch string, subresources ...string) {
+	rt.t.Helper()
+	body, err := yaml.YAMLToJSON([]byte(patch))
+	rt.Expect(err).NotTo(HaveOccurred())
+	kind := types.MergePatchType
+	if body[0] == '[' {
+		kind = types.JSONPatchType
+	}
+	_, err = rt.api().Patch(rt.t.Context(), rt.name, kind, body, metav1.PatchOptions{}, subresources...)
+	rt.Expect(err).NotTo(HaveOccurred())
+}
+
+func (rt *route) delete() {
+	rt.Expect(rt.api().Delete(rt.t.Context(), rt.name, metav1.DeleteOptions{})).To(Succeed())
+}
+
+// rules reads any kind's rules as HTTP rules, which have every field that the tests look at.
+func (rt *route) rules() []gatewayv1.HTTPRouteRule {
+	rt.t.Helper()
+	content := rt.get().Object
+	if rt.kind == config.GRPCRoute {
+		for _, rule := range content["spec"].(map[string]any)["rules"].([]any) {
+			delete(rule.(map[string]any), "matches")
+		}
+	}
+	var typed gatewayv1.HTTPRoute
+	rt.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(content, &typed)).To(Succeed())
+	return typed.Spec.Rules
+}
+
+// expect asserts every rule, each written like "name: stable=80 canary=20".
+func (rt *route) expect(rules ...string) {
+	rt.t.Helper()
+	var got []string
+	for _, rule := range rt.rules() {
+		var words []string
+		if rule.Name != nil {
+			words = append(words, string(*rule.Name)+":")
+		}
+		for _, ref := range rule.BackendRefs {
+			words = append(words, fmt.Sprintf("%s=%d", ref.Name, *ref.Weight))
+		}
+		got = append(got, strings.Join(words, " "))
+	}
+	rt.Expect(got).To(Equal(rules), "rules of "+rt.name)
+}
+
+// expectAsApplied asserts that nothing of the plugin's is left.
+func (rt *route) expectAsApplied() {
+	rt.t.Helper()
+	live := rt.get()
+	rt.Expect(live.Object["spec"]).To(Equal(rt.applied.Object["spec"]))
+	rt.Expect(live.GetLabels()).To(Equal(rt.applied.GetLabels()))
+	rt.Expect(live.GetAnnotations()).To(Equal(rt.applied.GetAnnotations()))
+}
+
+func (rt *route) expectNoWrite(during func()) {
+	rt.t.Helper()
+	before := rt.get().GetResourceVersion()
+	during()
+	rt.Expect(rt.get().GetResourceVersion()).To(Equal(before), "the route was written")
+}
+
+func (rt *route) inProgress() bool {
+	return rt.get().GetLabels()[config.DefaultLabelKey] == config.DefaultLabelValue
+}
+
+func (rt *route) label(labels string) *route {
+	rt.patch(`metadata: {labels: {` + labels + `}}`)
+	rt.applied = rt.get()
+	return rt
+}
+
+// pods gives a revision its ReplicaSet, with so many available pods.
+func (r *rig) pods(revision string, available int) {
+	r.t.Helper()
+	name := r.ro.Name + "-" + revision
+	r.apply(`
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  name: %[1]s
+  namespace: %[2]s
+  labels: &labels {rollouts-pod-template-hash: %[3]s}
+  ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: %[4]s, uid: uid, controller: true}]
+spec: {selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: app, image: app}]}}}`,
+		name, r.ns, revision, r.ro.Name)
+	r.patchObject(schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}, name,
+		fmt.Sprintf(`{"status": {"replicas": %[1]d, "readyReplicas": %[1]d, "availableReplicas": %[1]d}}`, available), "status")
+}
+
+func (r *rig) patchObject(resource schema.GroupVersionResource, name, patch string, subresources ...string) {
+	r.t.Helper()
+	_, err := r.cluster.dynamic.Resource(resource).Namespace(r.ns).Patch(r.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...)
+	r.Expect(err).NotTo(HaveOccurred())
+}
+
+// endpoints gives a Service one ready pod of each revision.
+func (r *rig) endpoints(service string, revisions ...string) {
+	r.t.Helper()
+	var subsets []string
+	for i, revision := range revisions {
+		r.apply("apiVersion: v1\nkind: Pod\nmetadata: {name: pod-%[1]s, namespace: %[2]s, labels: {rollouts-pod-template-hash: %[1]s}}\n"+
+			"spec: {containers: [{name: app, image: app}]}", revision, r.ns)
+		subsets = append(subsets, fmt.Sprintf(`{addresses: [{ip: 10.0.0.%d, targetRef: {kind: Pod, name: pod-%s}}], ports: [{port: 80}]}`, i+1, revision))
+	}
+	if len(subsets) == 0 {
+		subsets = []string{`{notReadyAddresses: [{ip: 10.0.0.1}], ports: [{port: 80}]}`}
+	}
+	r.apply("apiVersion: v1\nkind: Endpoints\nmetadata: {name: %s, namespace: %s}\nsubsets: [%s]", service, r.ns, strings.Join(subsets, ", "))
+}
+
+func (r *rig) service(name, ports string) {
+	r.t.Helper()
+	r.apply("apiVersion: v1\nkind: Service\nmetadata: {name: %s, namespace: %s}\nspec: {ports: [%s]}", name, r.ns, ports)
+}
+
+// lock has the API server refuse every change to the route, until the returned function is called.
+func (rt *route) lock() (unlock func()) {
+	rt.t.Helper()
+	rt.apply(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: lock}
+spec:
+  matchConstraints:
+    objectSelector: {matchLabels: {locked: "yes"}}
+    resourceRules: [{apiGroups: [%s], apiVersions: ["*"], operations: [UPDATE], resources: [httproutes]}]
+  validations: [{expression: "object.spec == oldObject.spec", message: the route is locked}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: lock}
+spec: {policyName: lock, validationActions: [Deny]}`, gatewayGroup)
+	rt.patch(`metadata: {labels: {locked: "yes"}}`)
+	rt.Eventually(func() error {
+		_, err := rt.api().Patch(rt.t.Context(), rt.name, types.MergePatchType, []byte(`{"spec": {"hostnames": ["probe.example.com"]}}`),
+			metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}, "1m", "100ms").Should(MatchError(ContainSubstring("locked")))
+	return func() { rt.patch(`metadata: {labels: {locked: null}}`) }
+}

@@ -1,0 +1,159 @@
+package plugin_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
+	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/plugin"
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+func TestAMissingRouteHoldsTheWayForwardOnly(t *testing.T) {
+	t.Parallel()
+	for name, turnBack := range map[string]func(*rig){
+		"abort":        func(r *rig) { r.aborted() },
+		"rollback":     func(r *rig) { r.rolledBack() },
+		"first deploy": func(r *rig) { r.ro.Status.StableRS = "" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `httpRoutes: [{name: a}, {name: b, useHeaderRoutes: true}, {name: c}]`, header("beta", "exact: a"))
+			a, b, c := r.httpRoute("a", paired), r.httpRoute("b", paired), r.httpRoute("c", paired)
+			r.ok(r.step(0), r.setWeight(20))
+			a.delete()
+			r.ok(r.setWeight(50))
+			c.expect("stable=50 canary=50")
+			r.Expect(r.verify(50)).To(Equal(types.NotVerified))
+			r.Expect(r.step(0)).To(says("does not exist"))
+
+			turnBack(r)
+			r.settle()
+			b.expectAsApplied()
+			c.expectAsApplied()
+			r.expectEvent("RouteNotFound", "HTTPRoute "+r.ns+"/a")
+		})
+	}
+}
+
+func TestTheCommunityPluginsErrorPhrasesAreKept(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, grpcRoute: web, tcpRoute: web, tlsRoute: web}`)
+	for _, kind := range config.Kinds() {
+		r.route(kind, "web", `{backendRefs: [{name: stable, port: 80}]}`)
+	}
+	r.Expect(r.setWeight(20)).To(MatchRegexp("backendRef was not found in httpRoute.*backendRef was not found in grpcRoute.*" +
+		"backendRef list was not found in tcpRoute.*backendRef list was not found in tlsRoute"))
+	r.aborted().settle()
+	r.Expect(r.events("RouteNotUsable")).To(HaveLen(8), "one for each route going forward, and one in the abort")
+}
+
+func TestRemoveManagedRoutesAloneBringsTrafficBack(t *testing.T) {
+	t.Parallel()
+	const back, kept = "stable=100 canary=0", "stable=50 canary=50"
+	for name, c := range map[string]struct {
+		change func(*rig)
+		want   string
+	}{
+		"abort":              {func(r *rig) { r.aborted() }, back},
+		"rollback":           {func(r *rig) { r.rolledBack() }, back},
+		"third version":      {func(r *rig) { r.ro.Status.CurrentPodHash = "v3" }, back},
+		"no stable pod":      {func(r *rig) { r.aborted().pods("v1", 0) }, kept},
+		"dynamicStableScale": {func(r *rig) { r.aborted().spec().DynamicStableScale = true }, kept},
+		"full promotion":     {func(r *rig) { r.ro.Status.PromoteFull = true }, kept},
+		"promotion":          {func(r *rig) { r.promoted() }, kept},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
+			web := r.httpRoute("web", paired)
+			r.ok(r.step(0), r.setWeight(50))
+			c.change(r)
+			r.ok(r.removeRoutes())
+			web.expect(c.want)
+			r.Expect(web.inProgress()).To(Equal(c.want == kept))
+		})
+	}
+}
+
+func TestAWriteThatFails(t *testing.T) {
+	r := newRig(t, `httpRoutes: [{name: web}, {name: other}]`)
+	web, other := r.httpRoute("web", paired), r.httpRoute("other", paired)
+	r.ok(r.setWeight(20))
+	unlock := web.lock()
+
+	r.ok(r.setWeight(50))
+	r.Expect(r.verify(50)).To(Equal(types.NotVerified))
+	r.expectEvent("RouteUpdateFailed", "the route is locked")
+	r.spec().DynamicStableScale = true
+	r.Expect(r.setWeight(50)).To(says("the route is locked"), "only an error keeps stable from scaling down")
+
+	r.ok(r.aborted().setWeight(100))
+	r.Expect(r.verify(100)).To(Equal(types.NotImplemented), "NotVerified would keep stable from scaling up")
+
+	r.spec().DynamicStableScale = false
+	r.ok(r.removeRoutes(), r.setWeight(0))
+	r.Expect(r.verify(0)).To(Equal(types.NotVerified))
+	other.expectAsApplied()
+
+	r.spec().PingPong = &v1alpha1.PingPongSpec{PingService: "ping", PongService: "pong"}
+	r.Expect(r.removeRoutes()).To(says("the route is locked"), "the canary's pods must stay")
+	r.Expect(r.setWeight(0)).To(says("the route is locked"))
+
+	unlock()
+	r.settle()
+	web.expectAsApplied()
+}
+
+func TestARollbackInsideTheWindowIsTheWayBack(t *testing.T) {
+	r := newRig(t, `httpRoutes: [{name: web, useHeaderRoutes: true}, {name: gone}]`, header("beta", "exact: a"), `setWeight: 50`)
+	web := r.httpRoute("web", paired)
+	time.Sleep(time.Second) // Creation times are in whole seconds.
+	r.pods("v3", 1)
+	r.ro.Spec.RollbackWindow = &v1alpha1.RollbackWindowSpec{Revisions: 3}
+	r.ro.Status = v1alpha1.RolloutStatus{StableRS: "v3", CurrentPodHash: "v2", CurrentStepIndex: new(int32(2))}
+	r.ok(r.setWeight(100))
+	web.expect("stable=0 canary=100")
+	web.report(accepts("gw").stale())
+	r.Expect(r.verify(100)).To(Equal(types.Verified))
+}
+
+func TestARouteThatLeavesTheSelectorGoesBackToStable(t *testing.T) {
+	r := newRig(t, `{httpRouteSelector: {matchExpressions: [{key: app, operator: Exists}]}, verifyWeight: false}`)
+	r.ok(r.setWeight(20))
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified))
+	r.expectEvent("RouteNotFound", "httpRouteSelector")
+
+	stays, leaves := r.httpRoute("stays", paired).label("app: a"), r.httpRoute("leaves", paired)
+	unrelated := r.httpRoute("unrelated", `{backendRefs: [{name: other, port: 80}]}`).label("app: a")
+	leaves.patch(`metadata: {labels: {app: a}}`)
+	r.ok(r.setWeight(20))
+	leaves.expect("stable=80 canary=20")
+	leaves.patch(`metadata: {labels: null}`)
+	r.ok(r.setWeight(50))
+	stays.expect("stable=50 canary=50")
+	leaves.expectAsApplied()
+	unrelated.expectAsApplied()
+	r.Expect(r.verify(50)).To(Equal(types.NotImplemented))
+	r.expectEvent("RouteReleased", "leaves")
+
+	stays.patch(`metadata: {labels: {app: null}}`)
+	r.ro.Status.Phase = v1alpha1.RolloutPhaseHealthy
+	r.promoted().settle()
+	stays.expect("stable=100 canary=0")
+}
+
+func TestABadValueOrAnnotationBlocksNoAbort(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
+	web := r.httpRoute("web", paired)
+	r.ok(r.step(0), r.setWeight(20))
+	const newer = `{"version": 2, "rollouts": []}`
+	web.patch(`metadata: {annotations: {` + plugin.Annotation + `: '` + newer + `'}}`)
+	web.expectNoWrite(func() { r.Expect(r.setWeight(50)).To(says("version 2", "upgrade the plugin")) })
+	r.configure(`{httpRoute: web, weightScale: lots}`)
+	r.Expect(r.setWeight(50)).To(says("weightScale must be a whole number"))
+
+	r.aborted().settle()
+	web.expect("stable=100 canary=0")
+	r.Expect(web.get().GetAnnotations()).To(HaveKeyWithValue(plugin.Annotation, newer))
+}
