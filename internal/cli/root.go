@@ -47,6 +47,7 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 		newMatrix(),
 		newReport(),
 		newGate(),
+		newDoctor(),
 		newSandboxProbe(),
 		newVersion(),
 		newImage(),

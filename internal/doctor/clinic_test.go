@@ -1,0 +1,101 @@
+package doctor_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/doctor"
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
+// clinic is a real API server on which installations are set up, one at a time.
+type clinic struct {
+	*apitest.Server
+	patients int
+}
+
+func newClinic(t *testing.T) *clinic {
+	t.Helper()
+	g, c := NewWithT(t), &clinic{Server: apitest.Start(t)}
+	g.Expect(c.examine(t, c.Client.Config, doctor.Options{}).Findings).To(ContainElement(finding(doctor.Error, "kind-not-served", "Rollouts")))
+	g.Expect(c.InstallGatewayAPI(t.Context(), "v1.5.1", matrix.Standard)).To(Succeed())
+	g.Expect(c.InstallRollouts(t.Context())).To(Succeed())
+	c.apply(t, read(t, "testdata/cluster.yaml"))
+	return c
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return string(data)
+}
+
+// apply writes each object, and then its status.
+func (c *clinic) apply(t *testing.T, manifest string) {
+	t.Helper()
+	g := NewWithT(t)
+	for document := range strings.SplitSeq(manifest, "\n---\n") {
+		var object unstructured.Unstructured
+		g.Expect(yaml.Unmarshal([]byte(document), &object)).To(Succeed())
+		g.Expect(c.Client.ApplyAll(t.Context(), &object)).To(Succeed())
+		if _, ok := object.Object["status"]; ok {
+			g.Expect(c.Client.Status().Patch(t.Context(), &object, client.Merge)).To(Succeed())
+		}
+	}
+}
+
+// admit sets up the healthy installation, changed by pairs of old and new text, and returns the options that examine it.
+func (c *clinic) admit(t *testing.T, changes ...string) doctor.Options {
+	t.Helper()
+	g := NewWithT(t)
+	c.patients++
+	namespace, manifest := fmt.Sprint("case-", c.patients), read(t, "testdata/healthy.yaml")
+	for ; len(changes) > 0; changes = changes[2:] {
+		g.Expect(manifest).To(ContainSubstring(changes[0]))
+		manifest = strings.Replace(manifest, changes[0], changes[1], 1)
+	}
+	// Deployments are looked for in all namespaces, so those of earlier tests must go.
+	g.Expect(c.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(fmt.Sprint("case-", c.patients-1)))).To(Succeed())
+	g.Expect(c.Client.ApplyAll(t.Context(), install.Namespace(namespace))).To(Succeed())
+	c.apply(t, strings.ReplaceAll(manifest, "NS", namespace))
+	return doctor.Options{Namespace: namespace, ControllerNamespace: namespace}
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// examine fails the test if doctor sends anything that could change the cluster.
+func (c *clinic) examine(t *testing.T, config *rest.Config, options doctor.Options) doctor.Diagnosis {
+	t.Helper()
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/subjectaccessreviews") {
+				t.Errorf("doctor sent %s %s", r.Method, r.URL)
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	return doctor.Examine(t.Context(), func() (*rest.Config, error) { return config, nil }, options)
+}
+
+// finding matches by words of the problem or the remedy.
+func finding(severity doctor.Severity, code, words string) types.GomegaMatcher {
+	return And(HaveField("Severity", severity), HaveField("Code", code),
+		Or(HaveField("Problem", ContainSubstring(words)), HaveField("Remedy", ContainSubstring(words))))
+}

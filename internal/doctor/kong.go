@@ -1,0 +1,94 @@
+package doctor
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"golang.org/x/mod/semver"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// kongMergesTargets is the first controller that merges a pod that is behind two Services of one rule.
+	kongMergesTargets = "3.1.4"
+	kongMaxWeight     = 65535
+)
+
+// older takes a floating tag such as 3.1 for the newest of its line.
+func older(version, than string) bool {
+	version, than = "v"+strings.TrimPrefix(version, "v"), "v"+strings.TrimPrefix(than, "v")
+	if version == semver.MajorMinor(version) {
+		than = semver.MajorMinor(than)
+	}
+	return semver.IsValid(version) && semver.Compare(version, than) < 0
+}
+
+func (g *gateway) freezesOnDuplicates() bool {
+	return g.provider == kong && older(g.version, kongMergesTargets)
+}
+
+func (e *exam) checkKong(c canary, g *gateway) {
+	if g.provider != kong {
+		return
+	}
+	object := "Gateway " + g.key.String()
+	switch {
+	case g.version == "":
+		e.add(Unchecked, "kong-outdated", object, "the version of Kong's controller is unknown", "check that it is "+kongMergesTargets+" or later")
+	case g.freezesOnDuplicates():
+		e.add(Error, "kong-outdated", object,
+			fmt.Sprintf("Kong's controller is %s: once two Services of a rule select the same pod, Kong rejects every update, and other routes fail as their pods are replaced", g.version),
+			"upgrade it to "+kongMergesTargets+" or later")
+	}
+	var scale *rolloutsv1.SetCanaryScale
+	for i, step := range c.strategy.Steps {
+		if step.SetCanaryScale != nil {
+			scale = step.SetCanaryScale
+		}
+		if weight := ptr.Deref(step.SetWeight, 0); weight > 0 && weight < c.maxWeight() {
+			e.checkRounding(c, i, weight, scale)
+		}
+	}
+}
+
+// checkRounding follows Kong, which gives each pod its Service's weight divided by the pods, rounded down but at least 1.
+func (e *exam) checkRounding(c canary, step int, weight int32, scale *rolloutsv1.SetCanaryScale) {
+	canaryPods, stablePods := c.pods(weight, scale)
+	if canaryPods <= 0 || stablePods <= 0 {
+		return
+	}
+	total := float64(c.maxWeight())
+	written := min(total*float64(c.config.WeightScale), kongMaxWeight)
+	wanted := float64(weight) / total
+	toCanary := math.Round(written * wanted)
+	applied := func(weight, pods float64) float64 { return pods * max(1, math.Floor(weight/pods)) }
+	got := applied(toCanary, canaryPods) / (applied(toCanary, canaryPods) + applied(written-toCanary, stablePods))
+	// Worth a warning: more than a point, or more than a quarter of a small share.
+	if math.Abs(got-wanted) > min(0.01, wanted/4) {
+		e.add(Warning, "kong-rounding", c.object(),
+			fmt.Sprintf("steps[%d] asks for %.3g%%, but Kong rounds weights by pod, and with %g canary and %g stable pods sends %.3g%%", step, 100*wanted, canaryPods, stablePods, 100*got),
+			fmt.Sprintf("set weightScale: %d in the plugin's settings", max(1, kongMaxWeight/c.maxWeight())))
+	}
+}
+
+// pods follows the Rollouts controller's scaling at a weight step.
+func (c canary) pods(weight int32, scale *rolloutsv1.SetCanaryScale) (canary, stable float64) {
+	replicas := float64(ptr.Deref(c.Spec.Replicas, 1))
+	forWeight := func(weight int32) float64 {
+		return max(math.Ceil(replicas*float64(weight)/float64(c.maxWeight())), float64(ptr.Deref(c.strategy.MinPodsPerReplicaSet, 0)))
+	}
+	canary, stable = forWeight(weight), replicas
+	switch {
+	case scale == nil || scale.MatchTrafficWeight:
+	case scale.Replicas != nil:
+		canary = float64(*scale.Replicas)
+	case scale.Weight != nil:
+		canary = forWeight(*scale.Weight)
+	}
+	if c.strategy.DynamicStableScale {
+		stable = forWeight(c.maxWeight() - weight)
+	}
+	return canary, stable
+}

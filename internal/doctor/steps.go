@@ -1,0 +1,103 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+func (c canary) maxWeight() int32 {
+	return max(1, ptr.Deref(c.strategy.TrafficRouting.MaxTrafficWeight, 100))
+}
+
+// A header or mirror step with no match only removes a route.
+func setsHeader(step rolloutsv1.CanaryStep) bool {
+	return step.SetHeaderRoute != nil && len(step.SetHeaderRoute.Match) > 0
+}
+
+func setsMirror(step rolloutsv1.CanaryStep) bool {
+	return step.SetMirrorRoute != nil && len(step.SetMirrorRoute.Match) > 0
+}
+
+func (e *exam) checkStepsOnRollouts(c canary) {
+	weighted := func(step rolloutsv1.CanaryStep) bool {
+		return step.Experiment != nil &&
+			slices.ContainsFunc(step.Experiment.Templates, func(t rolloutsv1.RolloutExperimentTemplate) bool { return t.Weight != nil })
+	}
+	for _, use := range []struct {
+		used        bool
+		feature     feature.Feature
+		what, since string
+	}{
+		{slices.ContainsFunc(c.strategy.Steps, func(s rolloutsv1.CanaryStep) bool { return s.SetMirrorRoute != nil }), feature.MirrorStep, "a setMirrorRoute step", "1.10"},
+		{c.strategy.PingPong != nil, feature.PingPong, "pingPong", "1.10"},
+		{slices.ContainsFunc(c.strategy.Steps, weighted), feature.WeightedExperiment, "a weighted experiment", "1.8"},
+		{c.maxWeight() > 100, feature.MaxTrafficWeight, "a maxTrafficWeight above 100", "1.9"},
+	} {
+		switch version := e.controller.version; {
+		case !use.used:
+		case version == "":
+			e.add(Unchecked, "step-unsupported", c.object(), fmt.Sprintf("it uses %s, and the controller's version is unknown", use.what),
+				fmt.Sprintf("check that Argo Rollouts is %s or later", use.since))
+		case !feature.OfRollouts(version)[use.feature]:
+			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("Argo Rollouts %s cannot do %s with a plugin", version, use.what),
+				fmt.Sprintf("upgrade Argo Rollouts to %s or later, or do without it", use.since))
+		}
+	}
+}
+
+func (e *exam) checkStepsHaveRoutes(c canary, routes []*route) {
+	i := slices.IndexFunc(c.strategy.Steps, setsHeader)
+	if i >= 0 && len(routes) > 0 && !slices.ContainsFunc(routes, (*route).takesHeaderSteps) {
+		e.add(Warning, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] sets a header route, and none of the routes takes one", i),
+			"set useHeaderRoutes: true on an entry of httpRoutes or grpcRoutes")
+	}
+}
+
+func (r *route) takesHeaderSteps() bool { return r.headerRoutes && r.kind.HasHeaders() }
+
+func (r *route) takesMirrorSteps() bool { return r.kind == config.HTTPRoute }
+
+func (e *exam) checkStepsOnGateway(ctx context.Context, c canary, r *route, g *gateway) {
+	needsRegex := func(m rolloutsv1.HeaderRoutingMatch) bool { return m.HeaderValue != nil && m.HeaderValue.Exact == "" }
+	for i, step := range c.strategy.Steps {
+		if setsHeader(step) && r.takesHeaderSteps() && g.lacks(feature.HeaderRegex) && slices.ContainsFunc(step.SetHeaderRoute.Match, needsRegex) {
+			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] matches a header by prefix or regex, which %s cannot do", i, g),
+				"match an exact value, or upgrade the gateway")
+		}
+		if setsMirror(step) && r.takesMirrorSteps() {
+			e.checkMirror(ctx, c, g, i)
+		}
+	}
+}
+
+func (e *exam) checkMirror(ctx context.Context, c canary, g *gateway, step int) {
+	refuse := func(problem, remedy string) {
+		e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] mirrors %s", step, problem), remedy)
+	}
+	wanted := []string{"HTTPRouteRequestMirror"}
+	percentage := ptr.Deref(c.strategy.Steps[step].SetMirrorRoute.Percentage, 100)
+	partly := percentage > 0 && percentage < 100
+	if partly {
+		wanted = append(wanted, "HTTPRouteRequestPercentageMirror")
+	}
+	switch missing := slices.IndexFunc(wanted, func(name string) bool { return !g.advertises(name) }); {
+	case g.lacks(feature.Mirror):
+		refuse(fmt.Sprintf("requests, which %s cannot do", g), "remove the step, or use a gateway that mirrors")
+	case partly && g.lacks(feature.MirrorPercent):
+		refuse("a percentage, and the HTTPRoute CRD has no field for one", "remove percentage, or install Gateway API v1.3 or later")
+	case c.config.AllowMirror || g.class == "":
+	case missing >= 0:
+		refuse(fmt.Sprintf("requests, and GatewayClass %s does not list %s, so the plugin refuses", g.class, wanted[missing]),
+			"set allowMirror: true if you know that the gateway can, or remove the step")
+	default:
+		e.checkAccess(ctx, g.key.Namespace, "gateways", g.key.Name, "get")
+		e.checkAccess(ctx, "", "gatewayclasses", g.class, "get")
+	}
+}
