@@ -4,6 +4,7 @@ package providers
 //
 // The harness creates the GatewayClass, the Gateway and a Service in front of the proxy. The values must
 // therefore make the proxy's pods listen on the listeners' own ports, and need no LoadBalancer.
+// They must request CPU for the controller and the proxy: on a busy node a pod that requests none gets none.
 type Helm struct {
 	Namespace string
 	// Releases has an entry for each chart, by the chart's name.

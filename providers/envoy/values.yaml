@@ -11,5 +11,9 @@ config:
         type: Kubernetes
         kubernetes:
           envoyService: {type: ClusterIP}
+          envoyDeployment:
+            container:
+              resources:
+                requests: {cpu: 300m}
       telemetry:
         accessLog: {disable: true}

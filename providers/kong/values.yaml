@@ -3,6 +3,8 @@ controller:
     {{- with .Version }}
     image: {tag: "{{ . }}"}
     {{- end }}
+    resources:
+      requests: {cpu: 100m}
     env:
       anonymous_reports: "false"
       {{- if .Experimental }}
@@ -19,6 +21,8 @@ gateway:
     anonymous_reports: "off"
     nginx_worker_processes: "1"
     proxy_access_log: "off"
+  resources:
+    requests: {cpu: 300m}
   manager: {enabled: false}
   # The controller accepts a listener only if this Service has its port.
   proxy:

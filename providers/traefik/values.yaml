@@ -12,6 +12,8 @@ gatewayClass: {enabled: false}
 gateway: {enabled: false}
 # The key for the Service's type moved between chart versions, and nothing needs this Service.
 service: {enabled: false}
+resources:
+  requests: {cpu: 400m}
 readinessProbe: {periodSeconds: 1, failureThreshold: 10}
 # A listener is served by the entry point that has its port.
 ports:

@@ -36,6 +36,7 @@ func chartedProxy(t *testing.T, api *kube.Client, c *Cluster) (*appsv1.Deploymen
 	g := NewWithT(t)
 	deployment, container, err := findDeployment(t.Context(), api, c.gateway.Proxy)
 	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(container.Resources.Requests).To(HaveKey(corev1.ResourceCPU), "a busy node would starve it")
 	for _, l := range c.gatewayListeners() {
 		g.Expect(container.Ports).To(ContainElement(And(HaveField("ContainerPort", l.Port), HaveField("Protocol", l.Transport()))))
 	}

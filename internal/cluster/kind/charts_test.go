@@ -137,6 +137,7 @@ func checkController(t *testing.T, c *kube.Client, plan installation) (*appsv1.D
 	deployment, container, err := findDeployment(t.Context(), c, plan.Controller)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(plan.checkVersion(container.Image)).To(Succeed())
+	g.Expect(container.Resources.Requests).To(HaveKey(corev1.ResourceCPU), "a busy node would starve it")
 	g.Expect(deployment.Spec.Replicas).To(HaveValue(BeEquivalentTo(1)), "Restore starts one pod")
 	return deployment, container
 }

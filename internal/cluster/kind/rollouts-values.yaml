@@ -5,6 +5,8 @@ controller:
   image: {tag: "{{ .Version }}"}
   # With leader election a restarted controller would wait out its own old lease.
   extraArgs: [--leader-elect=false]
+  resources:
+    requests: {cpu: 100m}
   readinessProbe: {initialDelaySeconds: 0, periodSeconds: 1}
   volumes:
     - name: plugin
