@@ -1,0 +1,65 @@
+name: Pull request
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@v6
+        with: {go-version: "1.26"}
+      - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+      - run: make lint
+      - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@v6
+        with: {go-version: "1.26"}
+      - uses: ./.github/actions/embedded
+        with: {cache: test}
+      - run: sudo apt-get update && sudo apt-get install --yes busybox-static
+      - run: make test
+
+  core:
+    name: core suite on ${{ matrix.cluster }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        cluster: [kind, embedded]
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@v6
+        with: {go-version: "1.26"}
+      - if: matrix.cluster == 'embedded'
+        uses: ./.github/actions/embedded
+        with: {cache: core}
+      - run: make e2e FOCUS=core
+        env:
+          CLUSTER: ${{ matrix.cluster }}
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: core-${{ matrix.cluster }}
+          path: results
+          overwrite: true
