@@ -19,7 +19,7 @@ var (
 	rbac string
 	//go:embed deploy/rbac-mirror.yaml
 	mirrorRBAC string
-	//go:embed go.mod deploy/rbac*.yaml internal providers
+	//go:embed go.mod deploy/rbac*.yaml internal providers suites
 	source embed.FS
 )
 

@@ -19,7 +19,7 @@ type Spec struct {
 	Title string
 	// Topic is the row of the feature table that the spec counts towards.
 	Topic string
-	// Labels are for FOCUS, besides the ID and the topic.
+	// Labels are for FOCUS, besides the ID and one such as topic-rollback.
 	Labels []string
 	Needs  []feature.Feature
 	// Alone keeps other specs from running meanwhile.
@@ -35,7 +35,7 @@ type Spec struct {
 
 // AllLabels returns every label that selects the spec.
 func (s Spec) AllLabels() []string {
-	labels := slices.Concat([]string{s.ID, strings.ReplaceAll(strings.ToLower(s.Topic), " ", "-")}, s.Labels)
+	labels := slices.Concat([]string{s.ID, "topic-" + strings.ReplaceAll(strings.ToLower(s.Topic), " ", "-")}, s.Labels)
 	slices.Sort(labels)
 	return slices.Compact(labels)
 }
