@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/apitest/pluginproc"
 	"github.com/trueweight/trueweight/internal/install"
 	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/pluginproc"
 )
 
 // These tests call the built binary over the real RPC protocol, against a real API server. They play the

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/apitest/pluginproc"
 	"github.com/trueweight/trueweight/internal/install"
-	"github.com/trueweight/trueweight/internal/pluginproc"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 

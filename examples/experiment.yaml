@@ -1,0 +1,65 @@
+# For ten minutes, a fresh baseline and a fresh canary each take 10% of the traffic. Needs Argo Rollouts 1.8.
+apiVersion: v1
+kind: Service
+metadata:
+  name: demo-stable
+spec:
+  selector: {app: demo}
+  ports:
+    - {port: 80, targetPort: http}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: demo-canary
+spec:
+  selector: {app: demo}
+  ports:
+    - {port: 80, targetPort: http}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: demo
+spec:
+  parentRefs:
+    - name: gateway
+  hostnames: [demo.example.com]
+  rules:
+    - backendRefs:
+        - {name: demo-stable, port: 80, weight: 100}
+        - {name: demo-canary, port: 80, weight: 0}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata:
+  name: demo
+spec:
+  replicas: 4
+  selector:
+    matchLabels: {app: demo}
+  template:
+    metadata:
+      labels: {app: demo}
+    spec:
+      containers:
+        - name: demo
+          image: argoproj/rollouts-demo:blue
+          ports:
+            - {name: http, containerPort: 8080}
+  strategy:
+    canary:
+      stableService: demo-stable
+      canaryService: demo-canary
+      trafficRouting:
+        plugins:
+          argoproj-labs/gatewayAPI:
+            httpRoute: demo
+      steps:
+        - setWeight: 20
+        - experiment:
+            duration: 10m
+            templates:
+              - {name: baseline, specRef: stable, weight: 10}
+              - {name: candidate, specRef: canary, weight: 10}
+        - pause: {}

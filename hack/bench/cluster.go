@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/trueweight/trueweight"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
+const (
+	namespace = "default"
+	// abortedName has a GRPCRoute, so that its requests are counted apart from those of the idle Rollouts.
+	abortedName = "aborted"
+)
+
+const routeManifest = `
+apiVersion: gateway.networking.k8s.io/v1
+kind: %s
+metadata: {name: %[2]s, namespace: default}
+spec:
+  parentRefs: [{name: gateway}]
+  hostnames: [%[2]s.example.com]
+  rules:
+    - backendRefs: [{name: %[2]s-stable, port: 80, weight: 100}, {name: %[2]s-canary, port: 80, weight: 0}]
+`
+
+// cluster is an API server with a route for each Rollout, and the controller's credentials.
+type cluster struct {
+	*apitest.Server
+	kubeconfig string
+}
+
+func idleName(i int) string { return "app-" + strconv.Itoa(i) }
+
+func newCluster(ctx context.Context, routes int) (*cluster, error) {
+	server, err := apitest.New(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{Server: server}
+	if err := c.fill(ctx, routes); err != nil {
+		server.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *cluster) fill(ctx context.Context, routes int) error {
+	m, err := matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
+	if err != nil {
+		return err
+	}
+	cell, err := m.Select(matrix.Query{})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		c.InstallGatewayAPI(ctx, cell.GatewayAPI, matrix.Standard), c.InstallRollouts(ctx), c.Client.ApplyYAML(ctx, trueweight.PluginRBAC()),
+		c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "GRPCRoute", abortedName)),
+	); err != nil {
+		return err
+	}
+	if c.kubeconfig, err = c.KubeconfigFor(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
+		return err
+	}
+	creators, ctx := errgroup.WithContext(ctx)
+	creators.SetLimit(workers)
+	for i := range routes {
+		creators.Go(func() error { return c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "HTTPRoute", idleName(i))) })
+	}
+	return creators.Wait()
+}
+
+var requestCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="httproutes".*verb="(\w+)".*\} (\S+)$`)
+
+// requests returns the API server's own count of requests for HTTPRoutes. It includes writes that changed nothing.
+func (c *cluster) requests(ctx context.Context) (reads, writes int, err error) {
+	core, err := corev1client.NewForConfig(c.Client.Config)
+	if err != nil {
+		return 0, 0, err
+	}
+	metrics, err := core.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return 0, 0, fmt.Errorf("read the API server's metrics: %w", err)
+	}
+	for _, found := range requestCounter.FindAllStringSubmatch(string(metrics), -1) {
+		count, err := strconv.ParseFloat(found[2], 64)
+		switch verb := found[1]; {
+		case err != nil:
+			return 0, 0, fmt.Errorf("read %q: %w", found[0], err)
+		case verb == "GET" || verb == "LIST" || verb == "WATCH":
+			reads += int(count)
+		default:
+			writes += int(count)
+		}
+	}
+	if writes == 0 {
+		return 0, 0, errors.New("the API server's metrics do not show even the routes' creation")
+	}
+	return reads, writes, nil
+}

@@ -1,0 +1,124 @@
+package plugin_test
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	rolloutstypes "github.com/argoproj/argo-rollouts/utils/plugin/types"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+// TestEveryExampleRunsToPromotion has the API server validate each example strictly, and then plays its steps.
+func TestEveryExampleRunsToPromotion(t *testing.T) {
+	t.Parallel()
+	files, _ := filepath.Glob("../examples/*.yaml")
+	NewWithT(t).Expect(files).NotTo(BeEmpty())
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			r := newRig(t, "")
+			r.Expect(os.ReadFile("../examples/README.md")).To(ContainSubstring("(" + filepath.Base(file) + ")"))
+			routes := r.createExample(file)
+			cfg, err := config.FromRollout(r.ro)
+			r.Expect(err).NotTo(HaveOccurred())
+			r.Expect(cfg.Warnings).To(BeEmpty())
+
+			r.ro.Status = v1alpha1.RolloutStatus{StableRS: "v1", CurrentPodHash: "v2"}
+			r.pods("v2", 1)
+			r.playSteps(routes)
+			r.ro.Status.Canary.StablePingPong = v1alpha1.PPPing
+			r.promoted().settle()
+			r.Expect(routes).To(And(Not(BeEmpty()), HaveEach(WithTransform((*route).inProgress, BeFalse()))))
+			var events corev1.EventList
+			r.Expect(r.cluster.Client.List(t.Context(), &events, client.InNamespace(r.ns))).To(Succeed())
+			r.Expect(events.Items).To(BeEmpty())
+		})
+	}
+}
+
+// createExample creates a file's objects, makes its Rollout the rig's, and returns its routes.
+func (r *rig) createExample(file string) (routes []*route) {
+	text, err := os.ReadFile(file)
+	r.Expect(err).NotTo(HaveOccurred())
+	for document := range strings.SplitSeq(string(text), "\n---\n") {
+		var object unstructured.Unstructured
+		r.Expect(yaml.UnmarshalStrict([]byte(document), &object)).To(Succeed())
+		object.SetNamespace(cmp.Or(object.GetNamespace(), r.ns))
+		r.Expect(r.cluster.Client.Create(r.t.Context(), &object, client.FieldValidation("Strict"))).To(Succeed())
+		switch kind := object.GetKind(); {
+		case kind == "Rollout":
+			r.ro, r.ns = &v1alpha1.Rollout{}, object.GetNamespace()
+			r.Expect(r.cluster.Client.Get(r.t.Context(), client.ObjectKeyFromObject(&object), r.ro)).To(Succeed())
+		case strings.HasSuffix(kind, "Route"):
+			r.routeNS = object.GetNamespace()
+			routes = append(routes, &route{rig: r, kind: config.Kind(kind), name: object.GetName()})
+		}
+	}
+	return routes
+}
+
+func (r *rig) playSteps(routes []*route) {
+	var weight int32
+	for i, step := range r.spec().Steps {
+		r.ro.Status.CurrentStepIndex = new(int32(i))
+		var experiments []v1alpha1.WeightDestination
+		switch {
+		case step.SetWeight != nil:
+			weight = *step.SetWeight
+		case step.SetHeaderRoute != nil || step.SetMirrorRoute != nil:
+			r.ok(r.step(int32(i)))
+		case step.Experiment != nil:
+			for _, template := range step.Experiment.Templates {
+				r.service(template.Name, `{name: http, port: 8080}`)
+				experiments = append(experiments, v1alpha1.WeightDestination{ServiceName: template.Name, Weight: *template.Weight})
+			}
+		}
+		r.ok(r.setWeight(weight, experiments...))
+	}
+	r.Expect(routes).To(HaveEach(WithTransform((*route).inProgress, BeTrue())))
+}
+
+// Every other test runs under deploy/rbac*.yaml, which shows that they grant enough.
+func TestTheHelmValuesLoadThePluginThatTheyCopy(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	var values struct {
+		Controller struct {
+			InitContainers       []corev1.Container
+			Volumes              []corev1.Volume
+			VolumeMounts         []corev1.VolumeMount
+			TrafficRouterPlugins []rolloutstypes.PluginItem
+		}
+		ProviderRBAC struct {
+			Providers       struct{ GatewayAPI bool }
+			AdditionalRules []rbacv1.PolicyRule
+		}
+	}
+	text, err := os.ReadFile("../deploy/helm-values.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(yaml.UnmarshalStrict(text, &values)).To(Succeed())
+
+	const binary = "rollouts-plugin-trafficrouter-gatewayapi"
+	c := values.Controller
+	mount := c.VolumeMounts[0]
+	g.Expect(c.Volumes).To(ConsistOf(HaveField("Name", mount.Name)))
+	g.Expect(c.InitContainers).To(ConsistOf(And(
+		HaveField("VolumeMounts", ConsistOf(mount)), HaveField("Args", ConsistOf("cp /bin/"+binary+" "+mount.MountPath+"/")))))
+	g.Expect(c.TrafficRouterPlugins).To(ConsistOf(And(
+		HaveField("Name", config.PluginName), HaveField("Location", "file://"+mount.MountPath+"/"+binary))))
+
+	g.Expect(values.ProviderRBAC.Providers.GatewayAPI).To(BeTrue())
+	g.Expect(kube.DecodeFiles(t.Context(), os.DirFS("../deploy"), "rbac-mirror.yaml")).To(ContainElement(
+		And(BeAssignableToTypeOf(&rbacv1.ClusterRole{}), HaveField("Rules", values.ProviderRBAC.AdditionalRules))))
+}
