@@ -50,5 +50,9 @@ func All() []Spec {
 		lifecycle(),
 		promotion(),
 		wayBack(),
+		faults(),
+		interference(),
+		isolation(),
+		soak(),
 	)
 }

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// mutant pairs a mutation of plugin/internal/mutant with the failure that must catch it.
+type mutant struct {
+	name, spec, check string
+	// sign is a part of the failure's message, which tells this fault from others that the check finds.
+	sign string
+}
+
+// rounds lists the mutants that share a cluster. No two of one round have the same spec.
+var rounds = [][]mutant{
+	{
+		{"weight-off", "canary", "split", "wanted v1 80%, v2 20%"},
+		{"one-percent-left", "abort", "split", "wanted v1 100%"},
+		{"abort-ignored", "failed-analysis", "split", "wanted v1 100%"},
+		{"neighbour-route-edited", "rollback-mid-canary", "neighbour-objects", "wanted no write to route"},
+		{"neighbour-rule-deleted", "third-revision", "neighbour-objects", "to keep the rule"},
+		{"header-rule-leaked", "abort-header-step-first", "split", "testers after abort"},
+		{"nothing-done", "canary-gets-no-traffic", "split", "wanted v1 90%, v2 10%"},
+	},
+	// Beside other specs' changes, a gateway that batches them might never serve the broken route.
+	{{"brief-outage", "canary", "failed-requests", `after "promote"`}},
+}
+
+// caught reports whether the run caught the mutant, and what it saw.
+func (m mutant) caught(run *result.Result) (bool, string) {
+	spec := find(run, m.spec)
+	i := slices.IndexFunc(spec.Failures, func(f result.Failure) bool { return f.Check == m.check && strings.Contains(f.Message, m.sign) })
+	if spec.Outcome != result.Fail || i < 0 {
+		return false, fmt.Sprintf("wanted %s to fail with %q; saw %s", m.check, m.sign, describe(spec))
+	}
+	return true, m.check + ": " + spec.Failures[i].Message
+}
+
+// find returns what a run observed of a spec.
+func find(run *result.Result, id string) result.Spec {
+	i := slices.IndexFunc(run.Specs, func(spec result.Spec) bool { return spec.ID == id })
+	if i < 0 {
+		return result.Spec{ID: id, Outcome: result.NotRun, Reason: run.NotRun}
+	}
+	return run.Specs[i]
+}
+
+func describe(spec result.Spec) string {
+	text := strings.TrimSpace(string(spec.Outcome) + " " + spec.Reason)
+	for _, failure := range spec.Failures {
+		text += fmt.Sprintf("; %s: %s", failure.Check, failure.Message)
+	}
+	return text
+}
+
+// specsOf returns the specs of some mutants, each once.
+func specsOf(mutants []mutant) []string {
+	var specs []string
+	for _, m := range mutants {
+		specs = append(specs, m.spec)
+	}
+	slices.Sort(specs)
+	return slices.Compact(specs)
+}

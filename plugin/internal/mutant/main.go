@@ -1,0 +1,105 @@
+// Command mutant is the plugin with deliberate faults, to show that the suite catches them. It is never shipped.
+// hack/mutants builds and runs it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/rollout/trafficrouting/plugin/rpc"
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
+	"github.com/hashicorp/go-hclog"
+	goplugin "github.com/hashicorp/go-plugin"
+
+	"github.com/trueweight/trueweight/plugin/internal/kube"
+	"github.com/trueweight/trueweight/plugin/internal/router"
+)
+
+// assignments is set by the linker to a list such as "canary:weight-off,abort:abort-ignored". Each mutation acts
+// only in the namespace of its spec, so one cluster can try many. With none, this is the real plugin.
+var assignments string
+
+const callTimeout = 20 * time.Second
+
+func main() {
+	log := hclog.New(&hclog.LoggerOptions{Output: os.Stderr, DisableTime: true})
+	m, err := newMutant(router.New(log, kube.Limit{QPS: -1}, callTimeout))
+	if err != nil {
+		log.Error(err.Error())
+		os.Exit(2)
+	}
+	goplugin.Serve(&goplugin.ServeConfig{
+		HandshakeConfig: goplugin.HandshakeConfig{ProtocolVersion: 1, MagicCookieKey: "ARGO_ROLLOUTS_RPC_PLUGIN", MagicCookieValue: "trafficrouter"},
+		Plugins:         goplugin.PluginSet{"RpcTrafficRouterPlugin": &rpc.RpcTrafficRouterPlugin{Impl: m}},
+		Logger:          log,
+	})
+}
+
+// mutant passes each call to the real plugin, as far as the Rollout's mutation lets it.
+type mutant struct {
+	rpc.TrafficRouterPlugin
+	routes routes
+	bySpec map[string]mutation
+}
+
+func newMutant(sound rpc.TrafficRouterPlugin) (*mutant, error) {
+	routes, err := connect()
+	if err != nil {
+		return nil, err
+	}
+	m := &mutant{TrafficRouterPlugin: sound, routes: routes, bySpec: map[string]mutation{}}
+	for _, assignment := range strings.FieldsFunc(assignments, func(r rune) bool { return r == ',' }) {
+		spec, name, _ := strings.Cut(assignment, ":")
+		var known bool
+		if m.bySpec[spec], known = mutations[name]; !known {
+			return nil, fmt.Errorf("no mutation is named %q", name)
+		}
+	}
+	return m, nil
+}
+
+// of finds a Rollout's mutation by its namespace, which the fixture names tw-SPEC-SUFFIX.
+func (m *mutant) of(ro *v1alpha1.Rollout) mutation {
+	name := strings.TrimPrefix(ro.Namespace, "tw-")
+	return m.bySpec[name[:max(0, strings.LastIndex(name, "-"))]]
+}
+
+func (m *mutant) SetWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) types.RpcError {
+	mutation := m.of(ro)
+	if mutation.meddle != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+		defer cancel()
+		if err := mutation.meddle(ctx, m.routes, ro, weight); err != nil {
+			return types.RpcError{ErrorString: err.Error()}
+		}
+	}
+	if mutation.feigns(ro) {
+		return types.RpcError{}
+	}
+	return m.TrafficRouterPlugin.SetWeight(ro, mutation.skewed(weight), others)
+}
+
+func (m *mutant) VerifyWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
+	if m.of(ro).feigns(ro) {
+		return types.Verified, types.RpcError{}
+	}
+	return m.TrafficRouterPlugin.VerifyWeight(ro, m.of(ro).skewed(weight), others)
+}
+
+func (m *mutant) SetHeaderRoute(ro *v1alpha1.Rollout, step *v1alpha1.SetHeaderRoute) types.RpcError {
+	if m.of(ro).feigns(ro) {
+		return types.RpcError{}
+	}
+	return m.TrafficRouterPlugin.SetHeaderRoute(ro, step)
+}
+
+func (m *mutant) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
+	if m.of(ro).feigns(ro) {
+		return types.RpcError{}
+	}
+	return m.TrafficRouterPlugin.RemoveManagedRoutes(ro)
+}

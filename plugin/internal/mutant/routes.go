@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"os"
+	"reflect"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/retry"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+)
+
+// routes edits HTTPRoutes behind the real plugin's back.
+type routes struct {
+	dynamic.NamespaceableResourceInterface
+}
+
+func connect() (routes, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv(clientcmd.RecommendedConfigPathEnvVar))
+	if err != nil {
+		return routes{}, err
+	}
+	config.QPS = -1
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return routes{}, err
+	}
+	// Every Gateway API release serves this version.
+	return routes{client.Resource(schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1beta1", Resource: "httproutes"})}, nil
+}
+
+// edit shows change every route in the Rollout's namespace, and writes those that it changed.
+func (r routes) edit(ctx context.Context, ro *v1alpha1.Rollout, change func(*gatewayv1.HTTPRoute)) error {
+	client := r.Namespace(ro.Namespace)
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		list, err := client.List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, object := range list.Items {
+			var route gatewayv1.HTTPRoute
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
+				return err
+			}
+			changed := route.DeepCopy()
+			if change(changed); reflect.DeepEqual(changed, &route) {
+				continue
+			}
+			if object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(changed); err != nil {
+				return err
+			}
+			if _, err := client.Update(ctx, &object, metav1.UpdateOptions{}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// editOwnRules shows change the stable and the canary reference, in that order, of each rule that has both.
+func (r routes) editOwnRules(ctx context.Context, ro *v1alpha1.Rollout, change func([]gatewayv1.HTTPBackendRef)) error {
+	return r.edit(ctx, ro, func(route *gatewayv1.HTTPRoute) {
+		for _, rule := range route.Spec.Rules {
+			if ownedBy(ro)(rule) {
+				change(rule.BackendRefs)
+			}
+		}
+	})
+}
+
+// ownedBy recognises a Rollout's rule as the fixture writes it.
+func ownedBy(ro *v1alpha1.Rollout) func(gatewayv1.HTTPRouteRule) bool {
+	return func(rule gatewayv1.HTTPRouteRule) bool {
+		return len(rule.BackendRefs) == 2 && string(rule.BackendRefs[0].Name) == ro.Spec.Strategy.Canary.StableService
+	}
+}

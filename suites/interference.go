@@ -1,0 +1,207 @@
+package suites
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/fixture"
+)
+
+const (
+	// inProgress is that a route carries the label by which GitOps tools are told to leave it alone.
+	inProgress      fixture.Check = "in-progress-label"
+	inProgressLabel               = "rollouts.argoproj.io/gatewayapi-canary"
+	// missingRouteNamed is that the Rollout's owner is told which route is gone.
+	missingRouteNamed fixture.Check = "missing-route-named"
+)
+
+// interference is what others do to a route in the middle of a canary.
+func interference() []Spec {
+	const topic = "Other writers"
+	return []Spec{
+		{
+			ID: "git-sync-client-side", Topic: topic, Labels: []string{"gitops"}, Seconds: 55,
+			Title: "What a client-side apply from Git undoes mid-canary is repaired at the next reconcile",
+			Run:   func(e *fixture.Env) { gitSync(e, fixture.ClientSide) },
+		},
+		{
+			ID: "git-sync-server-side", Topic: topic, Labels: []string{"gitops"}, Seconds: 55,
+			Title: "What a server-side apply from Git undoes mid-canary is repaired at the next reconcile",
+			Run:   func(e *fixture.Env) { gitSync(e, fixture.ServerSide) },
+		},
+		{
+			ID: "route-deleted", Topic: topic, Seconds: 30,
+			Title: "When the first of three routes is deleted mid-canary, an abort reaches the others and an Event names it",
+			Run: func(e *fixture.Env) {
+				app := e.App
+				app.MarkCanaryService()
+				doomed := e.AddRoute(fixture.HTTPRoute, "soon-deleted", app.Rule(fixture.HTTPRoute, "/"))
+				app.Manage(doomed)
+				last := app.AddRoute(fixture.HTTPRoute, "last")
+				app.Plugin["httpRoute"] = nil
+				app.Plugin["httpRoutes"] = []map[string]string{{"name": doomed.Name}, {"name": app.Route.Name}, {"name": last.Name}}
+				startCanary(e, 20)
+
+				e.Act("delete a route")
+				doomed.Delete()
+				app.Abort()
+				app.ExpectAborted()
+				app.ExpectClean()
+				app.ExpectWarning(missingRouteNamed, doomed.Name)
+			},
+		},
+		{
+			ID: "header-rule-stripped", Topic: topic, Seconds: 30,
+			Title: "When a header rule is taken out by hand, an abort removes the other one and no rule of the user's",
+			Run:   headerRuleStripped,
+		},
+		{
+			ID: "route-unlabelled", Topic: topic, Seconds: 30,
+			Title: "A route that stops matching the selector mid-canary keeps no weight after an abort",
+			Run: func(e *fixture.Env) {
+				app := e.App
+				app.MarkCanaryService()
+				leaver := app.AddRoute(fixture.HTTPRoute, "leaver")
+				selected := map[string]string{"rollout": app.Name}
+				app.Route.Labels, leaver.Labels = selected, selected
+				app.Plugin["httpRoute"], app.Plugin["httpRoutes"] = nil, nil
+				app.Plugin["httpRouteSelector"] = metav1.LabelSelector{MatchLabels: selected}
+				startCanary(e, 20)
+
+				app.ActBack("unlabel a route")
+				leaver.Edit(func(route *gatewayv1.HTTPRoute) { delete(route.Labels, "rollout") })
+				app.Abort()
+				app.ExpectAborted()
+				app.ExpectClean()
+			},
+		},
+		{
+			ID: "second-writer", Topic: topic, Seconds: 35,
+			Title: "A step and an abort reach a route that somebody else keeps editing, and undo none of those edits",
+			Run:   secondWriter,
+		},
+		{
+			ID: "stale-status-entry", Topic: topic, Seconds: 20,
+			Title: "A status entry that a removed parent left on the route holds up no step",
+			Run:   staleStatusEntry,
+		},
+	}
+}
+
+func gitSync(e *fixture.Env, how fixture.Apply) {
+	app := e.App
+	app.Strategy.Steps = append([]fixture.Step{fixture.Scale(1), testerStep(), fixture.Pause()}, fixture.Pauses(20)...)
+	testers := watchTesters(app)
+	syncAt := func(percent float64) {
+		app.Act("sync the route from Git")
+		app.Route.Sync(how)
+		app.Resync()
+		// The split is the same as before the sync, so the gateway must first be known to have caught up.
+		e.EditNeighbour()
+		testers.ExpectSplit(app.Split(100))
+		app.ExpectPaused(percent)
+	}
+	e.Start()
+	app.Route.Sync(how)
+
+	app.Deploy("v2")
+	app.AwaitPause()
+	testers.ExpectSplit(app.Split(100))
+	syncAt(0)
+	app.Promote()
+	app.ExpectPaused(20)
+	syncAt(20)
+	app.Promote()
+	app.ExpectHealthy()
+	app.ExpectClean()
+	app.Route.ExpectLabelled(inProgress, inProgressLabel)
+}
+
+func headerRuleStripped(e *fixture.Env) {
+	app := e.App
+	app.MarkCanaryService()
+	const header = "X-Staff"
+	staffStep := fixture.HeaderRoute("staff", header, rolloutsv1.StringMatch{Exact: "yes"})
+	app.Strategy.Steps = []fixture.Step{fixture.Scale(1), testerStep(), staffStep, fixture.Pause()}
+	testers := watchTesters(app)
+	e.Start()
+	app.Deploy("v2")
+	app.AwaitPause()
+	testers.ExpectSplit(app.Split(100))
+
+	e.Act("take a header rule out by hand")
+	app.Route.Edit(func(route *gatewayv1.HTTPRoute) {
+		i := slices.IndexFunc(route.Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool {
+			return slices.ContainsFunc(rule.Matches[0].Headers, func(match gatewayv1.HTTPHeaderMatch) bool { return match.Name == header })
+		})
+		if i < 0 {
+			e.Failf(routeWeights, "wanted a rule for the header %s on route %s; saw none", header, route.Name)
+		}
+		route.Spec.Rules = slices.Delete(route.Spec.Rules, i, i+1)
+	})
+	app.Abort()
+	app.ExpectAborted()
+	testers.ExpectSplit(app.Split(0))
+	app.ExpectClean()
+}
+
+// secondWriter leaves it to the route's history to show an edit that was undone, however briefly.
+func secondWriter(e *fixture.Env) {
+	app, edits := e.App, 0
+	app.MarkCanaryService()
+	// With the canary's pod already there, the plugin writes within moments of each action.
+	app.Strategy.Steps = append([]fixture.Step{fixture.Scale(1), fixture.Pause()}, fixture.Pauses(20)...)
+	rule := func() gatewayv1.HTTPRouteRule {
+		return fixture.Rule(fmt.Sprintf("/edit-%d", edits), fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1))
+	}
+	edited := len(app.Route.Spec.Rules)
+	app.Route.Spec.Rules = append(app.Route.Spec.Rules, rule())
+	editUntil := func(percent float64) {
+		for deadline := time.Now().Add(fixture.GatewayBound); time.Now().Before(deadline); e.Hold(10 * time.Millisecond) {
+			edits++
+			app.Route.Edit(func(route *gatewayv1.HTTPRoute) { route.Spec.Rules[edited] = rule() })
+			if app.Route.Share(app.CanaryService) == percent {
+				return
+			}
+		}
+		e.Failf(routeWeights, "wanted %g%% for the canary within %s of constant edits; saw %g%%",
+			percent, fixture.GatewayBound, app.Route.Share(app.CanaryService))
+	}
+	e.Start()
+	app.Deploy("v2")
+	app.AwaitPause()
+
+	app.Promote()
+	editUntil(20)
+	app.ExpectPaused(20)
+	app.Abort()
+	editUntil(0)
+	app.ExpectAborted()
+	app.ExpectClean()
+	e.Notef("The other writer made %d edits.", edits)
+	e.AddNeighbour("the other writer's rule", app.Route.Request(*rule().Matches[0].Path.Value), e.Neighbour.Name)
+}
+
+func staleStatusEntry(e *fixture.Env) {
+	app := e.App
+	app.Strategy.Steps = fixture.Pauses(20)
+	e.Start()
+	stale := gatewayv1.RouteParentStatus{
+		ParentRef: gatewayv1.ParentReference{Name: "removed"}, ControllerName: "trueweight.test/removed",
+		Conditions: []metav1.Condition{{
+			Type: string(gatewayv1.RouteConditionAccepted), Status: metav1.ConditionFalse, Reason: string(gatewayv1.RouteReasonNoMatchingParent),
+			ObservedGeneration: 1, LastTransitionTime: metav1.Now(),
+		}},
+	}
+	app.Route.AddParentStatus(stale)
+	app.Deploy("v2")
+	app.ExpectPaused(20)
+	if !slices.ContainsFunc(app.Route.Live().Status.Parents, func(p gatewayv1.RouteParentStatus) bool { return p.ControllerName == stale.ControllerName }) {
+		e.Notef("The gateway removed the stale entry, so the plugin may not have met it.")
+	}
+}
