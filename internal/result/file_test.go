@@ -1,6 +1,8 @@
 package result_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,4 +51,20 @@ func TestReadAllFindsResultsAtAnyDepthAndIgnoresLogs(t *testing.T) {
 	g.Expect(os.Symlink("jobs", "link")).To(Succeed())
 	g.Expect(result.ReadAll("link", "named.json")).To(HaveLen(3))
 	g.Expect(result.ReadAll("absent")).Error().To(MatchError(os.ErrNotExist))
+}
+
+// The file is one spec of a real run, with its timeline shortened. It is frozen.
+func TestVersion1StillOpens(t *testing.T) {
+	g := NewWithT(t)
+	r, err := result.Read("testdata/v1.json")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(r).To(And(
+		HaveField("Cell.ID()", "traefik-3.7.1_gateway-api-v1.6.3-experimental_rollouts-v1.10.1_kubernetes-v1.34.3"),
+		HaveField("Outcome()", result.Fail), HaveField("PluginSHA256", HavePrefix("417085f5")), HaveField("Focus", "core")))
+	g.Expect(r.Specs[0].Transitions[1]).To(And(HaveField("Abort", true), HaveField("LastCanarySeconds", HaveValue(Equal(3.93)))))
+
+	data, _ := os.ReadFile("testdata/v1.json")
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	g.Expect(strict.Decode(new(result.Result))).To(Succeed(), "no key of version 1 may be renamed or dropped")
 }
