@@ -66,7 +66,7 @@ func document(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, refuseNewer(root)
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w: look there for a tab, a non-breaking space, an open quote or bracket, or text that is not YAML", err)
 		case isNull(doc.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document starts here: a matrix is one document", doc.Line)

@@ -38,6 +38,14 @@ type step struct {
 	X, SampleX, Y, LowY, HighY float64
 }
 
+// WayBack labels a step that returns to stable.
+func (s step) WayBack() string {
+	if strings.HasPrefix(s.Name, "roll back") {
+		return "rollback"
+	}
+	return "abort"
+}
+
 // lane shows when requests to the route, or to its neighbours, failed.
 type lane struct {
 	Label  string
@@ -98,12 +106,13 @@ func requestedPath(spec result.Spec, x func(float64) float64) string {
 			changes = append(changes, result.Transition{At: tick.At, Requested: tick.Requested})
 		}
 	}
-	first := changes[0].Requested
-	if len(spec.Timeline) > 0 {
-		first = spec.Timeline[0].Requested
+	// The line starts where the record does. A tick that overlaps the first change may already show that change.
+	at, share := changes[0].At, changes[0].Requested
+	if len(spec.Timeline) > 0 && spec.Timeline[0].At+1 <= at {
+		at, share = spec.Timeline[0].At, spec.Timeline[0].Requested
 	}
 	var path strings.Builder
-	fmt.Fprintf(&path, "M0 %g", boxY(first))
+	fmt.Fprintf(&path, "M%g %g", x(at), boxY(share))
 	for _, change := range changes {
 		fmt.Fprintf(&path, "H%gV%g", x(change.At), boxY(change.Requested))
 	}

@@ -33,7 +33,7 @@ func oneLine(text string) string {
 
 // markdownSyntax includes what makes GitHub turn bare text into a link, an emoji or a formula,
 // and what would open a list at the start of a line.
-var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$@]|:\\S|(?i:www)\\.|^[-+=]|^\\d+[.)] ")
+var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$@]|:[^\\s\\d]|(?i:www)\\.|^[-+=]|^\\d+[.)] ")
 
 func markdownText(text string) string {
 	return markdownSyntax.ReplaceAllStringFunc(oneLine(text), func(syntax string) string {

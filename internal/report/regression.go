@@ -110,14 +110,14 @@ func changes(before, now *result.Result) []string {
 // parts is everything that a run was made of, by name. What was observed replaces what was asked for.
 func parts(r *result.Result) map[string]result.Component {
 	parts := map[string]result.Component{
-		"plugin":        {Version: fmt.Sprintf("%.12s", r.PluginSHA256)},
-		"harness":       {Version: fmt.Sprintf("%.12s", r.HarnessDigest)},
-		"cluster":       {Version: r.Cluster},
-		"channel":       {Version: string(r.Cell.Channel)},
-		"gateway-api":   {Version: r.Cell.GatewayAPI},
-		"argo-rollouts": {Version: r.Cell.Rollouts.Version},
-		"kubernetes":    {Version: r.Cell.Kubernetes.Version},
-		r.Cell.Provider: {Version: r.Cell.Release.Version},
+		"plugin":              {Version: fmt.Sprintf("%.12s", r.PluginSHA256)},
+		"harness":             {Version: fmt.Sprintf("%.12s", r.HarnessDigest)},
+		"cluster":             {Version: r.Cluster},
+		"channel":             {Version: string(r.Cell.Channel)},
+		"gateway-api":         {Version: r.Cell.GatewayAPI},
+		"rollouts-controller": {Version: r.Cell.Rollouts.Version},
+		"kube-apiserver":      {Version: r.Cell.Kubernetes.Version},
+		r.Cell.Provider:       {Version: r.Cell.Release.Version},
 	}
 	for _, component := range r.Components {
 		parts[component.Name] = component
