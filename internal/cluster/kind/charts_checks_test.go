@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -148,7 +149,7 @@ func checkPluginMount(t *testing.T, api *kube.Client, deployment *appsv1.Deploym
 	g.Expect(container.VolumeMounts).To(ContainElement(And(HaveField("Name", volumes[i].Name), HaveField("MountPath", path.Dir(pluginPath)))))
 }
 
-// stockRules returns what a Rollouts version's own manifests grant its controller.
+// stockRules returns what a Rollouts version's own manifests grant its controller, less the rules for other traffic routers.
 func stockRules(t *testing.T, version string) []rbacv1.PolicyRule {
 	t.Helper()
 	g := NewWithT(t)
@@ -158,9 +159,10 @@ func stockRules(t *testing.T, version string) []rbacv1.PolicyRule {
 	g.Expect(err).NotTo(HaveOccurred())
 	objects, err := kube.DecodeFiles(t.Context(), os.DirFS(bundles[programs.RolloutsManifestsName].Path), "install.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
+	used := regexp.MustCompile(`^([a-z]*|argoproj\.io|.*\.k8s\.io)$`)
 	for _, object := range objects {
 		if role, ok := object.(*rbacv1.ClusterRole); ok && role.Name == "argo-rollouts" {
-			return role.Rules
+			return slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return !slices.ContainsFunc(rule.APIGroups, used.MatchString) })
 		}
 	}
 	t.Fatalf("Rollouts %s has no ClusterRole argo-rollouts", version)
