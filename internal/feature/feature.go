@@ -35,5 +35,8 @@ const (
 // OnlyBeta means that the CRDs serve HTTPRoute as v1beta1 and not as v1.
 const OnlyBeta Feature = "crds-without-v1"
 
+// RuleNames means that the CRDs keep the name of an HTTPRoute's rule.
+const RuleNames Feature = "rule-names"
+
 // Set is the features that a cell has.
 type Set map[Feature]bool

@@ -19,6 +19,8 @@ func TestOfCell(t *testing.T) {
 		{"v0.7.0", matrix.Experimental, "v1.10.1", TCPRoute, true},
 		{"v1.2.1", matrix.Standard, "v1.10.1", MirrorPercent, false},
 		{"v1.6.3", matrix.Experimental, "v1.10.1", UDPRoute, false}, // The CRDs have it and the gateway does not.
+		{"v1.3.0", matrix.Standard, "v1.10.1", RuleNames, false},
+		{"v1.3.0", matrix.Experimental, "v1.10.1", RuleNames, true},
 		{"v1.6.3", matrix.Standard, "v1.9.2", PingPong, false},
 		{"v1.6.3", matrix.Standard, "v1.10.1", PingPong, true},
 		{"v1.6.3", matrix.Standard, "v1.8.5", MaxTrafficWeight, false},

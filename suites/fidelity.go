@@ -1,0 +1,77 @@
+package suites
+
+import (
+	"net/http"
+
+	"github.com/onsi/gomega"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/backend"
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/fixture"
+)
+
+// headerFidelity uses only filters that every gateway takes, which rules out those on a backend.
+func headerFidelity(e *fixture.Env) {
+	app, route := e.App, e.App.Route
+	neighbour := fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1)
+	const echo = backend.EchoPrefix + "Rule"
+
+	rewritten := app.Rule(fixture.HTTPRoute, "/shop")
+	rewritten.Filters = []gatewayv1.HTTPRouteFilter{{Type: gatewayv1.HTTPRouteFilterURLRewrite, URLRewrite: &gatewayv1.HTTPURLRewriteFilter{
+		Path: &gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: new("/store")},
+	}}}
+	narrow := app.Rule(fixture.HTTPRoute, "/orders")
+	narrow.Name = new(gatewayv1.SectionName("orders"))
+	narrow.Matches[0].Method = new(gatewayv1.HTTPMethodPost)
+	narrow.Matches[0].Headers = []gatewayv1.HTTPHeaderMatch{{Name: "X-Tenant", Value: "acme"}}
+	narrow.Filters = []gatewayv1.HTTPRouteFilter{{
+		Type:                  gatewayv1.HTTPRouteFilterRequestHeaderModifier,
+		RequestHeaderModifier: &gatewayv1.HTTPHeaderFilter{Set: []gatewayv1.HTTPHeader{{Name: echo, Value: "orders"}}},
+	}}
+	impatient := app.Rule(fixture.HTTPRoute, "/slow")
+	impatient.Timeouts = &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("500ms"))}
+	// One header outranks any number of query parameters, so the copy of the first rule takes from this one.
+	byQuery := fixture.Rule("/", neighbour)
+	byQuery.Name = new(gatewayv1.SectionName("by-query"))
+	byQuery.Matches[0].QueryParams = []gatewayv1.HTTPQueryParamMatch{{Name: "view", Value: "print"}}
+	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, fixture.Rule("/orders", neighbour), impatient, byQuery)
+	e.AddNeighbour("neighbour by query", route.Request("/?view=print"), e.Neighbour.Name)
+
+	app.Strategy.Steps = []fixture.Step{fixture.Scale(1), testerStep(), fixture.Pause()}
+	testers := watchTesters(app)
+	e.Start()
+	app.Deploy("v2")
+	app.AwaitPause()
+	testers.ExpectSplit(app.Split(100))
+
+	var cases []fixture.Case
+	for revision, tester := range map[string]string{"v1": "no", "v2": "yes"} {
+		shop := app.Reaches(revision, route.Request("/shop/cart", "X-Tester", tester))
+		shop.Want.Path = "/store/cart"
+		order := app.Reaches(revision, route.Request("/orders", "X-Tester", tester, "X-Tenant", "acme"))
+		order.Request.Method, order.Want.Echo = http.MethodPost, map[string]string{echo: "orders"}
+		cases = append(cases, shop, order)
+	}
+	wrongMethod := e.Neighbour.Reaches(route.Request("/orders", "X-Tester", "yes", "X-Tenant", "acme"))
+	wrongTenant := e.Neighbour.Reaches(route.Request("/orders", "X-Tester", "yes", "X-Tenant", "other"))
+	wrongTenant.Request.Method = http.MethodPost
+	e.ExpectCases(append(cases, wrongMethod, wrongTenant)...)
+
+	// Not every gateway honours a timeout, but it must be the same for both.
+	timesOut := func(tester string) bool {
+		_, err := e.Ask(route.Request("/slow", "X-Tester", tester, backend.DelayHeader, "3s"))
+		return err != nil
+	}
+	ordinary := timesOut("no")
+	e.Check(fixture.Matching).Expect(timesOut("yes")).To(gomega.Equal(ordinary), "a slow request should time out with the header just as without")
+	if !ordinary {
+		e.Notef("The gateway ignores timeouts.request.")
+	}
+
+	if e.Target.Features[feature.RuleNames] {
+		app.ExpectWarning(fixture.WarningCheck, "testers", "by-query")
+		// A policy that targets a rule by name does not cover its copy.
+		app.ExpectWarning(fixture.WarningCheck, "testers", "orders")
+	}
+}

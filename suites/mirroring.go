@@ -1,0 +1,82 @@
+package suites
+
+import (
+	"net/http"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/internal/traffic"
+)
+
+func mirroring() []Spec {
+	const name = "shadow"
+	return []Spec{
+		{
+			ID: "mirror", Topic: "Mirroring", Needs: []feature.Feature{feature.MirrorStep, feature.Mirror, feature.MirrorPercent}, Seconds: 55,
+			Title: "The canary gets a copy of each step's share of GETs and of no POST, while clients see only stable",
+			Run: func(e *fixture.Env) {
+				app := e.App
+				// A GatewayClass need not list its features.
+				app.Plugin["allowMirror"] = true
+				app.Strategy.Steps = []fixture.Step{
+					fixture.Scale(1), fixture.Pause(),
+					fixture.MirrorRoute(name, new(int32(50))), fixture.Pause(),
+					fixture.MirrorRoute(name, new(int32(0))), fixture.Pause(),
+					fixture.MirrorRoute(name, nil), fixture.Pause(),
+					{SetMirrorRoute: &rolloutsv1.SetMirrorRoute{Name: name}}, fixture.Pause(),
+				}
+				tally := app.AddTally()
+				e.Start()
+				app.Deploy("v2")
+				app.ExpectPaused(0)
+				tally.AwaitCanary()
+
+				for _, percent := range []float64{50, 0, 100, 0} {
+					app.Promote()
+					app.AwaitPause()
+					e.EditNeighbour()
+					app.ExpectSplit(app.Split(0))
+					tally.ExpectMirrored(withMethod(app, http.MethodGet), percent)
+					if percent == 100 {
+						tally.ExpectMirrored(withMethod(app, http.MethodPost), 0)
+					}
+				}
+				app.Abort()
+				app.AwaitAborted()
+				app.ExpectClean()
+			},
+		},
+		{
+			ID: "mirror-or-refusal", Topic: "Mirror step on any gateway", Labels: []string{"mirroring"},
+			Needs: []feature.Feature{feature.MirrorStep}, Unsafe: "may write an invalid rule", Seconds: 30,
+			Title: "A mirror step either mirrors or is held with a Warning Event, and live traffic is unharmed",
+			Run: func(e *fixture.Env) {
+				app := e.App
+				app.Strategy.Steps = []fixture.Step{fixture.Scale(1), fixture.MirrorRoute(name, nil), fixture.Pause()}
+				tally := app.AddTally()
+				e.Start()
+				app.Deploy("v2")
+				awaitStepOrWarning(e, app, name)
+				tally.AwaitCanary()
+				e.EditNeighbour()
+				app.ExpectSplit(app.Split(0))
+				if passedSteps(app) {
+					tally.ExpectMirrored(withMethod(app, http.MethodGet), 100)
+				} else {
+					e.Notef("The mirror step was refused.")
+				}
+				app.Abort()
+				app.ExpectAborted()
+				app.ExpectClean()
+			},
+		},
+	}
+}
+
+func withMethod(app *fixture.App, method string) traffic.Request {
+	request := app.Route.Request("/")
+	request.Method = method
+	return request
+}

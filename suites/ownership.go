@@ -1,0 +1,95 @@
+package suites
+
+import (
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/internal/traffic"
+)
+
+// ownership is about what on a managed route is not the Rollout's. The fixture fails any change to such a rule.
+func ownership() []Spec {
+	const topic = "Other people's rules"
+	return []Spec{
+		{
+			ID: "user-rules", Topic: topic, Seconds: 45,
+			Title: "Rules with only the canary or only stable serve unchanged through an abort and a promotion, whatever their names",
+			Run:   userRules,
+		},
+		{
+			ID: "rule-scope", Topic: topic, Needs: []feature.Feature{feature.RuleNames}, Seconds: 30,
+			Title: "With ruleName, another rule that holds both Services keeps its own weights",
+			Run: func(e *fixture.Env) {
+				app, route := e.App, e.App.Route
+				route.Spec.Rules[0].Name, app.Plugin["ruleName"] = new(gatewayv1.SectionName("main")), "main"
+				fixed := fixture.Rule("/fixed", fixture.Ref(fixture.HTTPRoute, app.StableService, 70), fixture.Ref(fixture.HTTPRoute, app.CanaryService, 30))
+				fixed.Name = new(gatewayv1.SectionName("fixed"))
+				route.Spec.Rules, route.Fixed = append(route.Spec.Rules, fixed), []gatewayv1.SectionName{*fixed.Name}
+				outside := app.Watch("rule outside the scope", route.Request("/fixed"))
+
+				startCanary(e, 100)
+				outside.ExpectSplit(app.Split(30))
+				app.Promote()
+				app.ExpectHealthy()
+				app.ExpectClean()
+			},
+		},
+		{
+			ID: "third-backend", Topic: "Third backend", Seconds: 35,
+			Title: "A third backend keeps its weight beside the Rollout's two, and a Warning Event gives the real shares",
+			Run: func(e *fixture.Env) {
+				app, legacy := e.App, e.AddService("legacy")
+				app.Route.Spec.Rules[0] = fixture.Rule("/", fixture.Ref(fixture.HTTPRoute, app.StableService, 50),
+					fixture.Ref(fixture.HTTPRoute, app.CanaryService, 0), fixture.Ref(fixture.HTTPRoute, legacy.Name, 50))
+				app.Route.Probe.Also = []string{legacy.Name}
+				app.Strategy.Steps = fixture.Pauses(20)
+				e.Start()
+				// The Rollout's two weights add up to 100, whatever the user wrote.
+				app.ExpectSplit(traffic.Split{"v1": 100, legacy.Name: 50})
+				app.Deploy("v2")
+				app.AwaitPause()
+				app.ExpectSplit(traffic.Split{"v1": 80, "v2": 20, legacy.Name: 50})
+				app.Promote()
+				app.AwaitHealthy()
+				app.ExpectSplit(traffic.Split{"v2": 100, legacy.Name: 50})
+				app.ExpectClean()
+				app.ExpectWarning(fixture.WarningCheck, legacy.Name, "33")
+			},
+		},
+	}
+}
+
+func userRules(e *fixture.Env) {
+	app, route := e.App, e.App.Route
+	add := func(path, name, service string) traffic.Request {
+		rule := fixture.Rule(path, fixture.Ref(fixture.HTTPRoute, service, 7))
+		if name != "" {
+			rule.Name = new(gatewayv1.SectionName(name))
+		}
+		route.Spec.Rules = append(route.Spec.Rules, rule)
+		e.AddNeighbour("rule for "+path, route.Request(path), app.Name)
+		return route.Request(path)
+	}
+	named, unnamed := add("/preview", "preview", app.CanaryService), add("/unnamed", "", app.CanaryService)
+	// This one looks like a second rule of the managed route.
+	lookalike := add("/beta-2", "beta-2", app.CanaryService)
+	admin := add("/admin", "", app.StableService)
+	app.Strategy.Steps = []fixture.Step{
+		fixture.Scale(1), fixture.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Exact: "yes"}), fixture.Weight(100), fixture.Pause(),
+	}
+	e.Start()
+
+	app.Deploy("v2")
+	app.ExpectPaused(100)
+	e.ExpectCases(app.Reaches("v2", named), app.Reaches("v2", unnamed), app.Reaches("v2", lookalike), app.Reaches("v1", admin))
+	app.Abort()
+	app.ExpectAborted()
+	app.ExpectClean()
+	app.Deploy("v3")
+	app.ExpectPaused(100)
+	app.Promote()
+	app.ExpectHealthy()
+	app.ExpectClean()
+}
