@@ -19,6 +19,8 @@ type Spec struct {
 	// Env is all that it gets besides PATH and TMPDIR, so that the user's settings and credentials stay out of the cell.
 	Env []string
 	Dir string
+	// NotRoot makes a program that the sandbox's root starts see itself as an ordinary user.
+	NotRoot bool
 }
 
 // Process is a running program.
@@ -39,6 +41,9 @@ func Start(spec Spec, logFile string) (*Process, error) {
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}, spec.Env...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, log, log
 	Tether(cmd)
+	if spec.NotRoot {
+		hideRoot(cmd)
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}

@@ -63,7 +63,17 @@ func Enter(ranges ...string) (nsenter string, err error) {
 	if err := localRanges(ranges); err != nil {
 		return "", fmt.Errorf("add a local route: %w", err)
 	}
-	return nsenter, nil
+	return nsenter, shareFileLimit()
+}
+
+// shareFileLimit gives children the open-file limit that Go raised for this process, as a container would have.
+// Setting it is what keeps Go from lowering it again for them. Kong fails at a shell's usual 1,024.
+func shareFileLimit() error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 }
 
 func privateRoot() error {

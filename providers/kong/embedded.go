@@ -16,6 +16,7 @@ import (
 	"github.com/trueweight/trueweight/internal/install"
 	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
@@ -45,7 +46,11 @@ func (Provider) Programs(cell matrix.Cell) []programs.Program {
 
 // Start implements providers.Provider.
 func (Provider) Start(ctx context.Context, host *providers.Host) error {
-	if err := host.Run(providers.ProxyProcess, proxy, proxySettings(host), "start"); err != nil {
+	// As root, nginx hands its files and workers to another user, and an ordinary user's sandbox has none.
+	err := host.Processes.Start(process.Spec{
+		Name: providers.ProxyProcess, Path: host.Programs[proxy].Path, Args: []string{"start"}, Env: proxySettings(host), Dir: host.Dir, NotRoot: true,
+	})
+	if err != nil {
 		return err
 	}
 	if err := install.CRDs(ctx, host.Client, host.Programs[crds], "configuration.*.yaml"); err != nil {
@@ -103,7 +108,7 @@ func proxySettings(host *providers.Host) []string {
 		"KONG_DATABASE=off", "KONG_KIC=on", "KONG_ROUTER_FLAVOR=expressions", "KONG_ANONYMOUS_REPORTS=off",
 		fmt.Sprintf("KONG_PROXY_LISTEN=127.0.0.1:%d http2", providers.HTTPPort), "KONG_STREAM_LISTEN=" + strings.Join(streams, ", "),
 		"KONG_ADMIN_LISTEN=" + adminAddress, "KONG_ADMIN_GUI_LISTEN=off", "KONG_STATUS_LISTEN=off", "KONG_DNS_RESOLVER=127.0.0.1",
-		"KONG_NGINX_DAEMON=off", "KONG_NGINX_WORKER_PROCESSES=1", "KONG_NGINX_USER=root root",
+		"KONG_NGINX_DAEMON=off", "KONG_NGINX_WORKER_PROCESSES=1", "KONG_NGINX_EVENTS_WORKER_CONNECTIONS=16384",
 		"KONG_PROXY_ACCESS_LOG=off", "KONG_PROXY_STREAM_ACCESS_LOG=off", "KONG_ADMIN_ACCESS_LOG=off",
 		"KONG_PROXY_ERROR_LOG=stderr", "KONG_PROXY_STREAM_ERROR_LOG=stderr", "KONG_ADMIN_ERROR_LOG=stderr",
 		// The plugins into which the controller translates route filters.
