@@ -92,6 +92,16 @@ func TestAWeightStepWaitsForTheGateway(t *testing.T) {
 	}
 }
 
+func TestStatusMayLeaveOutTheListener(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	web := r.httpRoute("web", paired)
+	web.patch(`spec: {parentRefs: [{name: gw, sectionName: web, port: 80}]}`)
+	r.ok(r.setWeight(20))
+	web.redate("changed", -time.Hour)
+	web.report(accepts("gw, sectionName: web").stale(), accepts("gw, sectionName: other"))
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified))
+}
+
 func TestVerificationWaitsInsideTheCall(t *testing.T) {
 	r := newRig(t, `httpRoute: web`)
 	web := r.httpRoute("web", paired)
@@ -125,6 +135,7 @@ func TestOnlyAParentThatAlreadyRejectedTheRouteIsExcused(t *testing.T) {
 	web.patch(`spec: {parentRefs: [{name: gw}, {name: broken}, {name: third}]}`)
 	rejects := func(parent string) entry { return entry{parent: parent, conditions: []string{"Accepted=False"}} }
 	web.report(accepts("gw"), rejects("broken"), accepts("third"))
+	r.Expect(r.verify(0)).To(Equal(types.Verified))
 	r.ok(r.setWeight(20))
 	web.redate("changed", -time.Hour)
 	web.report(accepts("gw"), rejects("broken"), rejects("third"))
@@ -183,7 +194,8 @@ func TestAFailedAnalysisOutranksABadStepOrConfig(t *testing.T) {
 	r.analysis(v1alpha1.AnalysisPhaseError, time.Now().Add(-time.Hour))
 	r.ok(r.step(0))
 	r.configure(`{httpRoute: web, weightScale: 0}`)
-	r.ok(r.setWeight(20))
+	r.ok(r.setWeight(100))
+	r.Expect(r.verify(100)).To(Equal(types.NotImplemented))
 }
 
 func TestPromotionWaitsForTheStableEndpoints(t *testing.T) {

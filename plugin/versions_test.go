@@ -54,11 +54,7 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 
 	upgrade := func(version string, served config.Kind) {
 		r.Expect(c.InstallGatewayAPI(t.Context(), version, matrix.Standard)).To(Succeed())
-		delete(c.versions, string(served))
-		r.Eventually(func(ctx context.Context) error {
-			_, err := (&route{rig: r, kind: served}).api().List(ctx, metav1.ListOptions{})
-			return err
-		}, "1m", "100ms").WithContext(t.Context()).Should(Succeed())
+		awaitServed(r, served, "v1")
 	}
 	upgrade("v1.2.1", config.HTTPRoute)
 	t.Run("v1.2 drops rule names and percentages", func(t *testing.T) {
@@ -80,6 +76,15 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 		db.expect("stable=50 canary=50")
 		r.aborted().settle()
 		db.expectAsApplied()
+	})
+
+	t.Run("a route that only v1alpha2 can hold", func(t *testing.T) {
+		r := c.rig(t, `tcpRoute: db`)
+		r.Expect(c.InstallGatewayAPI(t.Context(), "v1.7.1", matrix.Experimental)).To(Succeed())
+		awaitServed(r, config.TCPRoute, alpha)
+		db := r.route(config.TCPRoute, "db", paired, paired)
+		r.ok(r.setWeight(20))
+		db.expect("stable=80 canary=20", "stable=80 canary=20")
 	})
 
 	t.Run("a stalled API server", func(t *testing.T) {
@@ -104,4 +109,13 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 			return *web.rules()[0].BackendRefs[1].Weight
 		}, time.Minute).Should(BeEquivalentTo(20))
 	})
+}
+
+// awaitServed has the tests use a version from now on, and waits until the API server does.
+func awaitServed(r *rig, kind config.Kind, version string) {
+	r.cluster.versions[string(kind)] = version
+	r.Eventually(func(ctx context.Context) error {
+		_, err := (&route{rig: r, kind: kind}).api().List(ctx, metav1.ListOptions{})
+		return err
+	}, "1m", "100ms").WithContext(r.t.Context()).Should(Succeed())
 }

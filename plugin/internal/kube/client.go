@@ -28,7 +28,8 @@ type Client struct {
 
 // Connect uses the default kubeconfig rules, then in-cluster credentials. It sends no request.
 func Connect(limit Limit) (*Client, error) {
-	cfg, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	cfg, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("find credentials for the cluster: %w", err)
 	}

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -45,8 +46,13 @@ func (s parentStatus) explain(condition string) string {
 func (r *Route) statusOf(parent Parent) parentStatus {
 	var newest parentStatus
 	for _, entry := range object(r.Object).child("status").children("parents") {
-		// Some gateways report for the whole Gateway, whichever listener the route names.
-		if reported := r.parent(entry.child("parentRef")); reported != parent && (reported != parent.whole() || slices.Contains(r.Parents(), reported)) {
+		// An entry may leave out the listener or the port that the route names.
+		reported := r.parent(entry.child("parentRef"))
+		completed := reported
+		if !slices.Contains(r.Parents(), reported) {
+			completed.Section, completed.Port = cmp.Or(reported.Section, parent.Section), cmp.Or(reported.Port, parent.Port)
+		}
+		if completed != parent {
 			continue
 		}
 		status := parentStatus{}
@@ -92,7 +98,10 @@ func (r *Route) lastWrite(by func(manager, subresource string) bool) (last time.
 // Verify judges whether every current parent has taken up this generation of the route, at least delay ago.
 func (r *Route) Verify(s Subject, delay time.Duration, now time.Time) Verdict {
 	var v Verdict
-	record, _ := r.Record(s)
+	record, recorded := r.Record(s)
+	if !recorded {
+		record.Rejecting = r.rejectingParents() // With nothing of the Rollout's on the route, no rejection is its doing.
+	}
 	changed := r.ChangedAt(s)
 	warn := func(what string) {
 		v.Notes = append(v.Notes, Note{Reason: ReasonWeightUnconfirmed, Message: fmt.Sprintf("%s: %s; the Rollout goes on", r, what)})

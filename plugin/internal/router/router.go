@@ -99,11 +99,15 @@ func (r *Router) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
 
 // VerifyWeight reports whether the weights are on the routes and the gateways have taken them up.
 func (r *Router) VerifyWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
-	verified := types.NotVerified
+	// This stands if a failed analysis excuses a bad config: NotVerified alone could keep the abort from happening.
+	verified := types.NotImplemented
 	err := r.serve("VerifyWeight", ro, func(ctx context.Context, c *call) (err error) {
 		verified, err = c.verify(ctx, c.split(weight, others))
 		return err
 	})
+	if err.HasError() {
+		return types.NotVerified, err
+	}
 	return verified, err
 }
 
