@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime"
 
+	"k8s.io/client-go/util/cert"
+
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/providers"
@@ -24,7 +26,12 @@ func (Provider) Programs(cell matrix.Cell) []programs.Program {
 
 // Start implements providers.Provider.
 func (Provider) Start(_ context.Context, host *providers.Host) error {
+	certificate, err := defaultCertificate(host)
+	if err != nil {
+		return err
+	}
 	args := []string{"--providers.kubernetesgateway", "--global.checknewversion=false", "--global.sendanonymoususage=false", "--log.level=INFO"}
+	args = append(args, "--providers.file.filename="+certificate, "--providers.file.watch=false")
 	switch {
 	case !matrix.AtLeast(host.Cell.Release.Version, "3.1"):
 		args = append(args, "--experimental.kubernetesgateway")
@@ -35,5 +42,17 @@ func (Provider) Start(_ context.Context, host *providers.Host) error {
 	for _, l := range providers.Listeners(host.Features) {
 		args = append(args, fmt.Sprintf("--entrypoints.%s.address=:%d", l.Name(), l.Port))
 	}
-	return host.Run(providers.ControllerProcess, program, nil, args...)
+	// Its heap is small, so at the default it would spend much of its time collecting garbage.
+	return host.Run(providers.ControllerProcess, program, []string{"GOGC=400"}, args...)
+}
+
+// defaultCertificate writes a config file that names one. No listener serves it, but without it Traefik makes
+// an RSA key at every reload, which on a busy machine holds route changes back for many seconds.
+func defaultCertificate(host *providers.Host) (string, error) {
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return "", fmt.Errorf("make Traefik's default certificate: %w", err)
+	}
+	config := fmt.Appendf(nil, "tls: {stores: {default: {defaultCertificate: {certFile: %q, keyFile: %q}}}}\n", certificate, key)
+	return host.WriteFile("certificate.yaml", config)
 }
