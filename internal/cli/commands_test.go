@@ -111,3 +111,14 @@ func TestReportCommand(t *testing.T) {
 	w.Expect(w.run(exit.Usage, report)).To(ContainSubstring(path + ": not a result"))
 	w.Expect(os.ReadFile("docs/table.md")).To(BeEquivalentTo(table))
 }
+
+func TestDoctorCommandWithoutACluster(t *testing.T) {
+	w := newWorkplace(t)
+	const doctor = "doctor --kubeconfig absent"
+	w.Expect(w.run(exit.CannotRun, doctor)).To(ContainSubstring("[no-cluster]"))
+	w.Expect(w.run(exit.Usage, doctor+" --plugin absent")).To(ContainSubstring("absent is not a file"))
+	w.write("plugin", "<html>Not Found</html>")
+	var diagnosis struct{ Findings []map[string]string }
+	w.Expect(json.NewDecoder(strings.NewReader(w.run(exit.Failed, doctor+" --plugin plugin -o json"))).Decode(&diagnosis)).To(Succeed())
+	w.Expect(diagnosis.Findings[0]).To(And(HaveKeyWithValue("code", "plugin-binary"), HaveKeyWithValue("problem", ContainSubstring("an HTML page"))))
+}
