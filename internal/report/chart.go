@@ -14,6 +14,8 @@ const (
 	plotHeight = 150
 )
 
+const mostMarks = 6
+
 // chart is one spec's traffic, laid out for the template.
 type chart struct {
 	Spec result.Spec
@@ -58,20 +60,24 @@ func newChart(spec result.Spec) *chart {
 	if len(spec.Timeline)+len(spec.Transitions) == 0 {
 		return nil
 	}
-	end := 1.0
+	// The time that the spec spent on set-up is left out.
+	start, end := math.Inf(1), math.Inf(-1)
 	for _, tick := range spec.Timeline {
-		end = max(end, tick.At+1)
+		start, end = min(start, tick.At), max(end, tick.At+1)
 	}
 	for _, t := range spec.Transitions {
-		end = max(end, settled(t)+1)
+		start, end = min(start, t.At), max(end, t.At+1, settled(t)+1)
 	}
-	x := func(seconds float64) float64 { return hundredths(100 * max(0, seconds) / end) }
+	x := func(seconds float64) float64 { return hundredths(100 * (seconds - start) / (end - start)) }
 	c := &chart{Spec: spec}
 	for share := 0.0; share <= 1; share += 0.25 {
 		c.Shares = append(c.Shares, axisMark{plotY(share), percent(share)})
 	}
-	for at, gap := 0.0, roundGap(end); at <= end; at += gap {
-		c.Seconds = append(c.Seconds, axisMark{x(at), fmt.Sprintf("%g s", at)})
+	gap := roundGap(end - start)
+	for i := range mostMarks {
+		if at := gap * (math.Ceil(start/gap) + float64(i)); at <= end {
+			c.Seconds = append(c.Seconds, axisMark{x(at), fmt.Sprintf("%g s", at)})
+		}
 	}
 	const labelRoom = 3
 	lastLabel := math.Inf(-1)
@@ -160,11 +166,11 @@ func newLane(name string, y int, spec result.Spec, neighbour bool, x func(float6
 	return l
 }
 
-// roundGap is the smallest of 1, 2, 5, 10, 20 and so on that puts at most six marks on an axis.
-func roundGap(end float64) float64 {
+// roundGap is the smallest of 1, 2, 5, 10, 20 and so on that puts no more than mostMarks on an axis.
+func roundGap(length float64) float64 {
 	for scale := 1.0; ; scale *= 10 {
 		for _, gap := range []float64{scale, 2 * scale, 5 * scale} {
-			if end/gap < 6 {
+			if length/gap < mostMarks || math.IsInf(gap, 1) {
 				return gap
 			}
 		}

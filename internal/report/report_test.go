@@ -154,12 +154,16 @@ func TestChart(t *testing.T) {
 	spec.ID, spec.Transitions[1].MovedSeconds = "canary", nil
 	spec.Timeline[2] = result.Tick{At: 2, Failed: 50}
 	spec.Timeline[3].NeighbourFailed, spec.Probes[1].Failed = 7, 7
+	for i := range spec.Timeline {
+		spec.Timeline[i].At += 30
+	}
+	spec.Transitions[0].At, spec.Transitions[1].At = 31, 33
 	svg, err := report.Chart(r, "canary")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(string(svg)).To(And(
 		ContainSubstring(`class="requested" d="M0 100H25V80H75V100H100"`),
 		ContainSubstring(`class="measured" d="M12.5 100h0L37.5 90h0M87.5 100h0"`),
-		ContainSubstring(`class="abort" x1="75%"`),
+		ContainSubstring(`class="abort" x1="75%"`), ContainSubstring(`x="25%" y="202" text-anchor="middle">31 s`),
 		ContainSubstring(`class="failed" x="62.5%" y="232"`), ContainSubstring(`class="failed" x="87.5%" y="268"`),
 		ContainSubstring("Neighbours: 7 of 100 requests failed")))
 

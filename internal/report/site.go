@@ -89,6 +89,9 @@ type badge struct {
 func newBadge(entry *Entry) badge {
 	width := func(text string) int { return 7*utf8.RuneCountInString(text) + 12 }
 	b := badge{Name: oneLine(entry.Name()), Outcome: mark(entry.Outcome())}
+	if entry.Focus != "" && len(entry.Specs) > 0 {
+		b.Outcome += " (some specs)"
+	}
 	b.Colour = map[result.Outcome]string{
 		result.Pass: "#17753a", result.Fail: "#c2222b", result.KnownIssue: "#8a5c00", result.NotRun: "#666d76",
 	}[entry.Outcome()]
