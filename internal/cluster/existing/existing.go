@@ -25,7 +25,7 @@ import (
 // runLabel marks every namespace of one run. Its value differs between runs, which may share a cluster.
 const runLabel = "trueweight.test/run"
 
-const removeTimeout = 5 * time.Minute
+const removeTimeout = 2 * time.Minute
 
 // Options name the cluster and the Gateway, as the user typed them.
 type Options struct {

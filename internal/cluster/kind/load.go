@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/trueweight/trueweight/internal/image"
 )
@@ -18,17 +20,14 @@ import (
 // load copies everything into the node rather than mounting it, since the engine may not see this machine's files.
 func (c *Cluster) load(ctx context.Context) error {
 	group, grouped := errgroup.WithContext(ctx)
-	group.Go(c.loadBackend)
+	group.Go(func() error { return c.loadBackend(grouped) })
 	group.Go(func() error { return c.setMirror(grouped) })
 	group.Go(func() error {
 		return withFile(c.options.Plugin, func(plugin io.Reader) error { return c.put(grouped, pluginPath, plugin) })
 	})
 	group.Go(func() error {
 		for _, archive := range c.archives {
-			if err := grouped.Err(); err != nil {
-				return err
-			}
-			if err := withFile(archive, c.loadImage); err != nil {
+			if err := withFile(archive, func(file io.Reader) error { return c.loadImage(grouped, file) }); err != nil {
 				return err
 			}
 		}
@@ -57,11 +56,21 @@ func withFile(name string, use func(io.Reader) error) error {
 	return nil
 }
 
-func (c *Cluster) loadImage(archive io.Reader) error {
-	return withOutput(nodeutils.LoadImageArchive(c.node, archive))
+func (c *Cluster) loadImage(ctx context.Context, archive io.Reader) error {
+	return withOutput(nodeutils.LoadImageArchive(boundNode{c.node, ctx}, archive))
 }
 
-func (c *Cluster) loadBackend() error {
+// boundNode lets an interrupt end the commands of kind's helpers, which take no context.
+type boundNode struct {
+	nodes.Node
+	ctx context.Context
+}
+
+func (n boundNode) Command(name string, args ...string) kindexec.Cmd {
+	return n.CommandContext(n.ctx, name, args...)
+}
+
+func (c *Cluster) loadBackend(ctx context.Context) error {
 	backend, err := image.New(image.LocalName, c.options.Harness, c.engine.Arch)
 	if err != nil {
 		return err
@@ -70,7 +79,7 @@ func (c *Cluster) loadBackend() error {
 	if err != nil {
 		return err
 	}
-	if err := c.loadImage(bytes.NewReader(archive)); err != nil {
+	if err := c.loadImage(ctx, bytes.NewReader(archive)); err != nil {
 		return fmt.Errorf("load the backend image into the node: %w", err)
 	}
 	return nil
