@@ -94,7 +94,7 @@ cells:
 
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core}
   - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core}
-  - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary}
+  - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary || cluster-without-v1}
   - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core}
   - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core}
   - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core}
@@ -106,6 +106,12 @@ cells:
   - {provider: istio, version: latest, gatewayAPI: v1.6.3}
   - {provider: kong, version: latest, gatewayAPI: v1.6.3}
 
-knownIssues: []
+knownIssues:
+  - spec: one-percent-on-ten-pods
+    check: split
+    provider: kong
+    reason: >-
+      Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
+      Set weightScale to 100.
 
 waivers: []

@@ -33,9 +33,9 @@ type Options struct {
 	Log *progress.Log
 }
 
-// Specs mostly wait, so several share a core. Beyond the limit, the cluster's controllers become the bottleneck.
+// Specs mostly wait, so several share a core. With more, their background traffic would crowd out their samples.
 const (
-	specsPerCore = 4
+	specsPerCore = 3
 	mostParallel = 16
 )
 

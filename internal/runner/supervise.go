@@ -24,6 +24,8 @@ const WorkerCommand = "worker"
 // cleanupTime bounds all that a worker does after its spec has ended.
 const cleanupTime = 3 * time.Minute
 
+const workerNiceness = 5
+
 // timeLimit only catches a spec that hangs: each of its waits has a bound of its own.
 func timeLimit(spec suites.Spec) time.Duration {
 	return 8*time.Minute + 3*time.Duration(spec.Seconds)*time.Second
@@ -105,10 +107,16 @@ func (p *Parent) runWorker(limit time.Duration) error {
 	defer cancel()
 	command := exec.CommandContext(ctx, self, WorkerCommand)
 	command.Stdout, command.Stderr, command.ExtraFiles = log, log, []*os.File{theirs}
-	command.Env = append(os.Environ(), "GOMAXPROCS=1")
+	// Many workers share a few cores with the cluster, so each trades memory for CPU.
+	command.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=300")
 	// In the terminal's process group it would be interrupted twice, and Ginkgo would skip the clean-up.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := command.Run(); err != nil {
+	if err := command.Start(); err != nil {
+		return err
+	}
+	// On a busy machine the load must yield to the gateway, or it would cause the timeouts that it then reports.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, command.Process.Pid, workerNiceness)
+	if err := command.Wait(); err != nil {
 		return errors.Join(err, ctx.Err())
 	}
 	return nil

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	probeInterval = time.Second / 25
-	freshEvery    = 4
+	probeInterval = time.Second / 22
+	freshEvery    = 8
 	// A probe that is later than this drops the requests that it missed, so that the hole shows.
 	catchUp = 400 * time.Millisecond
 
@@ -58,14 +58,15 @@ func (p *Probe) Run(ctx context.Context) {
 	var requests sync.WaitGroup
 	defer p.client.Close()
 	defer requests.Wait()
-	due := time.Now()
-	for n := 0; ctx.Err() == nil; n++ {
+	// All probes tick together, even across processes: a gateway serves a batch far more cheaply than a trickle.
+	due := time.Now().Truncate(probeInterval)
+	for n := rand.N(freshEvery); ctx.Err() == nil; n++ {
 		requests.Go(func() { p.send(ctx, n%freshEvery == 0, false) })
 		if due = due.Add(probeInterval); time.Since(due) > catchUp {
-			due = time.Now()
+			due = time.Now().Truncate(probeInterval)
 		}
-		// The jitter keeps probes that share a round-robin balancer from falling into step with it.
-		time.Sleep(time.Until(due.Add(rand.N(probeInterval))))
+		// The jitter shuffles the batch, so that probes which share a round-robin balancer do not fall into step with it.
+		time.Sleep(time.Until(due.Add(rand.N(200*time.Microsecond))))
 	}
 }
 

@@ -9,10 +9,11 @@ import (
 
 const (
 	// Waiting may take seconds, so it is paced; a sample has a known size, and is not.
-	waitSenders = 2
-	waitPause   = 8 * time.Millisecond
+	waitPause = 12 * time.Millisecond
+	// A share below this takes so many answers to show that its wait is not paced either.
+	smallShare = 0.05
 
-	sampleSenders = 6
+	sampleSenders = 8
 	sampleTime    = 3 * time.Minute
 	// A sample gives up on a route that is down.
 	sampleFailures = 100
@@ -30,7 +31,11 @@ func (p *Probe) AwaitSplit(ctx context.Context, since time.Time, from, to Split,
 	}
 	bounded, cancel := context.WithTimeout(ctx, bound)
 	defer cancel()
-	if !p.drive(bounded, waitSenders, waitPause, c.add) {
+	pause := waitPause
+	if min(from.smallest(), to.smallest()) < smallShare {
+		pause = 0
+	}
+	if !p.drive(bounded, 1, pause, c.add) {
 		return time.Time{}, fmt.Errorf("the split did not appear within %s", bound)
 	}
 	return c.since, nil

@@ -35,6 +35,15 @@ func (s Split) answerers() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(who string) bool { return s[who] == 0 })
 }
 
+// smallest returns the least share that anybody has.
+func (s Split) smallest() float64 {
+	least := 1.0
+	for _, who := range s.answerers() {
+		least = min(least, s.Share(who))
+	}
+	return least
+}
+
 func (s Split) String() string {
 	var parts []string
 	for _, who := range s.answerers() {
