@@ -212,6 +212,22 @@ func TestExperimentsShareEveryRuleAndLeaveWithoutTrace(t *testing.T) {
 	grpc.expectAsApplied()
 }
 
+func TestExperimentServicesAreFoundWhenTheControllerHasLostTheirNames(t *testing.T) {
+	r := newRig(t, `{httpRoute: web}`)
+	r.setSteps(`experiment: {templates: [
+  {name: idle, specRef: canary, weight: 0}, {name: unweighted, specRef: canary},
+  {name: old, specRef: stable, weight: 10}, {name: new, specRef: canary, weight: 5, service: {name: chosen}}]}`)
+	r.ro.Status.Canary.CurrentExperiment = "trial"
+	for _, name := range []string{"stable", "trial-old", "chosen"} {
+		r.service(name, `{name: web, port: 80, targetPort: 8080}`)
+	}
+	web := r.httpRoute("web", paired)
+	r.ok(r.setWeight(20, []v1alpha1.WeightDestination{{Weight: 0}, {Weight: 10}, {Weight: 5}}...))
+	web.expect("stable=65 canary=20 trial-old=10 chosen=5")
+	r.ok(r.setWeight(20))
+	web.expect("stable=80 canary=20")
+}
+
 func TestTheLabelCanBeChangedOrTurnedOff(t *testing.T) {
 	r := newRig(t, `{httpRoute: web, inProgressLabelKey: example.com/busy, inProgressLabelValue: sure}`)
 	web := r.httpRoute("web", paired)

@@ -118,12 +118,9 @@ func Subject(ro *v1alpha1.Rollout, cfg config.Config, ruleNames []string) route.
 }
 
 func (c *call) split(weight int32, others []v1alpha1.WeightDestination) *route.Split {
-	split := &route.Split{Max: 100, Canary: int64(weight), Scale: c.cfg.WeightScale}
+	split := &route.Split{Max: 100, Canary: int64(weight), Scale: c.cfg.WeightScale, Experiments: c.destinations(others)}
 	if highest := c.canary().TrafficRouting.MaxTrafficWeight; highest != nil && *highest > 0 {
 		split.Max = int64(*highest)
-	}
-	for _, d := range others {
-		split.Experiments = append(split.Experiments, route.Destination{Service: d.ServiceName, Weight: int64(d.Weight)})
 	}
 	return split
 }
