@@ -54,6 +54,8 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 		"PILOT_ENABLE_METADATA_EXCHANGE=false", "PILOT_ENABLE_ALPN_FILTER=false",
 		"ENABLE_LEADER_ELECTION=false", "INJECT_ENABLED=false", "VALIDATION_WEBHOOK_CONFIG_NAME=",
 		"PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER=false",
+		// At the default of one for each turn of the event loop, new connections to a busy worker wait for seconds.
+		"MAX_CONNECTIONS_PER_SOCKET_EVENT_LOOP=0",
 	}
 	err = host.Run(providers.ControllerProcess, istiod, env, "discovery",
 		"--kubeconfig", host.Kubeconfig, "--namespace", istiodNamespace, "--meshConfig", mesh,
