@@ -191,8 +191,11 @@ func staleStatusEntry(e *fixture.Env) {
 	app := e.App
 	app.Strategy.Steps = fixture.Pauses(20)
 	e.Start()
+	// The removed parent was named as the present one is, namespace and all.
+	parent := app.Route.Spec.ParentRefs[0]
+	parent.Name = "removed"
 	stale := gatewayv1.RouteParentStatus{
-		ParentRef: gatewayv1.ParentReference{Name: "removed"}, ControllerName: "trueweight.test/removed",
+		ParentRef: parent, ControllerName: "trueweight.test/removed",
 		Conditions: []metav1.Condition{{
 			Type: string(gatewayv1.RouteConditionAccepted), Status: metav1.ConditionFalse, Reason: string(gatewayv1.RouteReasonNoMatchingParent),
 			ObservedGeneration: 1, LastTransitionTime: metav1.Now(),
