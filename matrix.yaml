@@ -113,5 +113,46 @@ knownIssues:
     reason: >-
       Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
       Set weightScale to 100.
+  - &new-rule-on-envoy
+    spec: several-routes
+    check: header-requests
+    provider: envoy
+    intermittent: true
+    reason: >-
+      Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. Requests
+      with the header can get 503 just after its rule is written: for 15 ms in one run, and for 3 s on an overloaded proxy.
+      Every spec with a header route is open to this. Ordinary requests are still judged.
+  - {<<: *new-rule-on-envoy, spec: header-lifecycle}
+  - {<<: *new-rule-on-envoy, spec: header-matches}
+  - {<<: *new-rule-on-envoy, spec: header-fidelity}
+  - {<<: *new-rule-on-envoy, spec: header-canary-restart}
+  - {<<: *new-rule-on-envoy, spec: header-awkward-steps}
+  - {<<: *new-rule-on-envoy, spec: grpc}
+  - {<<: *new-rule-on-envoy, spec: route-in-another-namespace}
+  - {<<: *new-rule-on-envoy, spec: shared-route}
+  - {<<: *new-rule-on-envoy, spec: every-way-back}
+  - {<<: *new-rule-on-envoy, spec: every-way-back-dynamic-scale}
+  - {<<: *new-rule-on-envoy, spec: abort-header-step-first}
+  - {<<: *new-rule-on-envoy, spec: abort-stable-pod-unready}
+  - {<<: *new-rule-on-envoy, spec: plugin-killed}
+  - {<<: *new-rule-on-envoy, spec: controller-restarted}
+  - {<<: *new-rule-on-envoy, spec: git-sync-client-side}
+  - {<<: *new-rule-on-envoy, spec: git-sync-server-side}
+  - {<<: *new-rule-on-envoy, spec: header-rule-stripped}
+  - spec: header-lifecycle
+    check: neighbour-requests
+    provider: envoy
+    intermittent: true
+    reason: >-
+      Envoy Gateway names a cluster after its rule's index, so a user's rule that stands after a header rule changes cluster
+      when that one is removed: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
+  - &udp-sessions-on-envoy
+    spec: udp
+    check: split
+    provider: envoy
+    reason: >-
+      Envoy keeps at most 1,024 sessions for a UDPRoute, each for a minute, and no BackendTrafficPolicy raises that. The
+      canary's share is right (19.8% of 620 for a weight of 20), but an exact sample needs more sessions, and those are dropped.
+  - {<<: *udp-sessions-on-envoy, check: failed-requests}
 
 waivers: []
