@@ -76,6 +76,15 @@ func TestRemoveManagedRoutesAloneBringsTrafficBack(t *testing.T) {
 	}
 }
 
+func TestAHealthyRolloutIsTidiedToo(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
+	web := r.httpRoute("web", paired)
+	r.ok(r.step(0), r.setWeight(50))
+	r.ro.Status.Phase = v1alpha1.RolloutPhaseHealthy
+	r.rolledBack().settle()
+	web.expectAsApplied()
+}
+
 func TestAWriteThatFails(t *testing.T) {
 	r := newRig(t, `httpRoutes: [{name: web}, {name: other}]`)
 	web, other := r.httpRoute("web", paired), r.httpRoute("other", paired)

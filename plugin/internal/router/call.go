@@ -103,6 +103,10 @@ func (c *call) insideRollbackWindow(ctx context.Context) bool {
 	return !target.IsZero() && target.Before(stable) && len(between) < int(window.Revisions)
 }
 
+func (c *call) healthy() bool {
+	return c.phase == atRest && c.ro.Status.Phase == v1alpha1.RolloutPhaseHealthy
+}
+
 func (c *call) key() string { return c.ro.Namespace + "/" + c.ro.Name }
 
 func (c *call) canary() *v1alpha1.CanaryStrategy { return c.ro.Spec.Strategy.Canary }

@@ -47,6 +47,9 @@ func (c *call) keepCanaryPods(outcomes []outcome) error {
 }
 
 func (c *call) removeRules(ctx context.Context) error {
+	if c.healthy() {
+		return nil // With all its pods ready, SetWeight follows and does the same. This halves the reads of a resync.
+	}
 	outcomes := c.syncAll(ctx, goal{removeRules: true})
 	c.report(outcomes)
 	if c.phase != aborted {

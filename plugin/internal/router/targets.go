@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trueweight/trueweight/plugin/config"
@@ -63,7 +62,7 @@ var errNoMatch = errors.New("nothing selected")
 // queries returns label selectors that find the selected routes and the strays. Only the annotation marks a stray
 // for certain, and that takes a list of the whole namespace. For an idle Rollout the in-progress label is enough.
 func (c *call) queries(s config.Selector) []string {
-	if c.phase == atRest && c.ro.Status.Phase == v1alpha1.RolloutPhaseHealthy && c.cfg.LabelKey != "" {
+	if c.healthy() && c.cfg.LabelKey != "" {
 		return []string{s.Labels.String(), c.cfg.LabelKey}
 	}
 	return []string{""}
