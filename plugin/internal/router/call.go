@@ -89,7 +89,7 @@ func (c *call) insideRollbackWindow(ctx context.Context) bool {
 	if window == nil || window.Revisions <= 0 {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, factTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.asideTimeout())
 	defer cancel()
 	sets, _ := c.kube.ReplicaSets(ctx, c.ro, "") // Without them this is an ordinary canary.
 	created := map[string]time.Time{}
@@ -143,7 +143,7 @@ func (c *call) unlessAborting(ctx context.Context, err error) error {
 // abortIsDue reports whether this reconcile will abort if it is let through. The controller read the analyses
 // before it called, so one that has only just failed counts from the next reconcile: this one would advance.
 func (c *call) abortIsDue(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), eventTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.asideTimeout())
 	defer cancel()
 	check, failed := c.kube.FailedCheck(ctx, c.ro)
 	if !failed {

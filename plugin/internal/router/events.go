@@ -3,7 +3,6 @@ package router
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/trueweight/trueweight/plugin/internal/route"
 )
@@ -23,9 +22,6 @@ const (
 	reasonPromotionTimedOut = "PromotionTimedOut"
 )
 
-// eventTimeout is apart from the call's deadline, so that a call that ran out of time can still say so.
-const eventTimeout = 2 * time.Second
-
 func (c *call) warn(reason, format string, args ...any) {
 	c.addNotes(route.Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
 }
@@ -39,7 +35,8 @@ func (c *call) addNotes(notes ...route.Note) {
 // sendEvents runs after the routes are written, so that Events never delay traffic. The controller repeats its
 // calls many times a second during an abort, so each Event is sent once in a while, or once for each revision.
 func (c *call) sendEvents(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), eventTimeout)
+	// A call that ran out of time must still be able to say so.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.asideTimeout())
 	defer cancel()
 	for _, note := range c.notes {
 		message := oneLine(note.Message)

@@ -15,13 +15,17 @@ import (
 )
 
 const (
-	// factTimeout bounds a read that only informs a write, so that the write keeps most of the call's time.
-	factTimeout = 3 * time.Second
 	// briefWait is how long a call waits for something that normally takes a moment. Giving up costs the
 	// controller's retry, 10 s later.
 	briefWait = 5 * time.Second
 	pollEvery = 100 * time.Millisecond
 )
+
+// asideTimeout bounds a request beside the routes' own, so that those keep most of the call's time.
+func (c *call) asideTimeout() time.Duration { return c.timeout / 6 }
+
+// patience is how long a call waits for endpoints before it writes.
+func (c *call) patience() time.Duration { return min(briefWait, c.timeout/4) }
 
 // fact is read at most once in a call, however many routes ask.
 type fact[T any] struct {
@@ -54,7 +58,7 @@ func (c *call) hasAvailablePod(ctx context.Context, revision string) (bool, erro
 
 // stableHasPod says yes when it cannot tell, since a failed check must not block the way back.
 func (c *call) stableHasPod(ctx context.Context) bool {
-	has, err := c.facts.stableHasPod.get(ctx, factTimeout, func(ctx context.Context) (bool, error) {
+	has, err := c.facts.stableHasPod.get(ctx, c.asideTimeout(), func(ctx context.Context) (bool, error) {
 		return c.hasAvailablePod(ctx, c.ro.Status.StableRS)
 	})
 	return has || err != nil
@@ -75,9 +79,9 @@ const (
 func (c *call) canaryReadiness(ctx context.Context, wait bool) (readiness, error) {
 	f, patience := &c.facts.canaryNow, time.Duration(0)
 	if wait {
-		f, patience = &c.facts.canarySoon, factTimeout
+		f, patience = &c.facts.canarySoon, c.patience()
 	}
-	return f.get(ctx, patience+factTimeout, func(ctx context.Context) (readiness, error) {
+	return f.get(ctx, patience+c.asideTimeout(), func(ctx context.Context) (readiness, error) {
 		revision := c.ro.Status.CurrentPodHash
 		if has, err := c.hasAvailablePod(ctx, revision); !has {
 			return noPods, err
@@ -106,7 +110,7 @@ func (c *call) awaitEndpoints(ctx context.Context, service, revision string, pat
 
 // servicePorts reads the ports that it takes to add references. A missing Service has none.
 func (c *call) servicePorts(ctx context.Context, experiments []string) (map[string][]corev1.ServicePort, error) {
-	return c.facts.ports.get(ctx, factTimeout, func(ctx context.Context) (map[string][]corev1.ServicePort, error) {
+	return c.facts.ports.get(ctx, c.asideTimeout(), func(ctx context.Context) (map[string][]corev1.ServicePort, error) {
 		stable, canary := config.Services(c.ro)
 		ports := map[string][]corev1.ServicePort{}
 		for _, name := range append([]string{stable, canary}, experiments...) {
@@ -122,7 +126,7 @@ func (c *call) servicePorts(ctx context.Context, experiments []string) (map[stri
 
 // neighbours lists the namespace's HTTPRoutes. Listing is an optional right, so there may be none to see.
 func (c *call) neighbours(ctx context.Context) ([]*route.Route, error) {
-	return c.facts.neighbours.get(ctx, factTimeout, func(ctx context.Context) ([]*route.Route, error) {
+	return c.facts.neighbours.get(ctx, c.asideTimeout(), func(ctx context.Context) ([]*route.Route, error) {
 		routes, err := c.kube.Routes(ctx, config.HTTPRoute, c.cfg.Namespace, "", func(r *route.Route) bool {
 			r.SetManagedFields(nil)
 			return true

@@ -102,10 +102,10 @@ func (c *call) holdPromotion(ctx context.Context, live *route.Route, t target, m
 	if record.Revision != promoted {
 		return false // This is a rollback.
 	}
-	switched, _ := c.facts.stableSwitched.get(ctx, briefWait+factTimeout, func(ctx context.Context) (bool, error) {
+	switched, _ := c.facts.stableSwitched.get(ctx, briefWait+c.asideTimeout(), func(ctx context.Context) (bool, error) {
 		var patience time.Duration
 		if mayWait {
-			patience = min(briefWait, c.cfg.PromotionTimeout, c.timeout/3)
+			patience = min(c.patience(), c.cfg.PromotionTimeout)
 		}
 		switched := c.awaitEndpoints(ctx, subject.Stable, promoted, patience, func(matching, others int) bool { return matching > 0 && others == 0 })
 		if switched && mayWait {

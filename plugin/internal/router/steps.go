@@ -52,7 +52,7 @@ func additions(steps []v1alpha1.CanaryStep) []route.Step {
 // stepsInForce replays the steps reached so far. The controller calls for each only once, and not at all while
 // stable is short of pods, so this is what brings back a rule that was lost or never written.
 func (c *call) stepsInForce(ctx context.Context) []route.Step {
-	steps, _ := c.facts.steps.get(ctx, factTimeout, func(ctx context.Context) ([]route.Step, error) {
+	steps, _ := c.facts.steps.get(ctx, c.asideTimeout(), func(ctx context.Context) ([]route.Step, error) {
 		var inForce []route.Step
 		origin := map[string]int{}
 		reached := c.reachedSteps()
@@ -132,7 +132,7 @@ func (c *call) mirrorPermitted(ctx context.Context, live *route.Route, step rout
 	if c.cfg.AllowMirror {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, factTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.asideTimeout())
 	defer cancel()
 	features := []string{"HTTPRouteRequestMirror"}
 	if step.Percent != 100 {
