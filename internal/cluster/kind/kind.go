@@ -92,10 +92,12 @@ func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
 		{"loading the images and the plugin", c.load},
 		{fmt.Sprintf("installing Gateway API, Argo Rollouts and %s", c.options.Cell.Provider), c.install},
 	} {
-		if err := c.options.Log.During(step.what, func() error { return step.do(ctx) }); ctx.Err() != nil {
+		err := c.options.Log.During(step.what, func() error { return step.do(ctx) })
+		if ctx.Err() != nil {
 			// The step's own error would blame the command that the interrupt killed.
 			return target.Target{}, fmt.Errorf("while %s: %w", step.what, context.Cause(ctx))
-		} else if err != nil {
+		}
+		if err != nil {
 			return target.Target{}, err
 		}
 	}
