@@ -84,11 +84,13 @@ func (s *Store) present(ctx context.Context, p Program) (Installed, error) {
 	if len(p.Sources) > 0 {
 		return s.cached(p)
 	}
-	path, err := exec.LookPath(p.Name)
-	if err != nil {
-		return Installed{}, errAbsent
+	// The longer name lets one PATH serve cells that need different versions.
+	for _, name := range []string{p.Name + "-" + p.Version, p.Name} {
+		if path, err := exec.LookPath(name); err == nil {
+			return inspectLocal(ctx, p, path)
+		}
 	}
-	return inspectLocal(ctx, p, path)
+	return Installed{}, errAbsent
 }
 
 func (s *Store) entry(p Program) string {

@@ -148,3 +148,13 @@ replace (
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(string(ours)).To(Equal("module build\nrequire example.com/app v1.0.0\ngo 1.24\nreplace example.com/api  => example.com/api v0.3.0\n"))
 }
+
+func TestPathMayHoldSeveralVersions(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	t.Setenv("PATH", dir)
+	for _, name := range []string{"tool", "tool-1.0.0"} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte(name), 0o755)).To(Succeed())
+	}
+	g.Expect(content(t, newStore(t), Program{Name: "tool", Version: "1.0.0"})).To(Equal("tool-1.0.0"))
+	g.Expect(content(t, newStore(t), Program{Name: "tool", Version: "2.0.0"})).To(Equal("tool"))
+}
