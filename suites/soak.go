@@ -17,7 +17,7 @@ const (
 	soakVariable = "TRUEWEIGHT_SOAK"
 	soakRollouts = 20
 	// soakPace is the time from one Rollout's turn to the next one's. A Rollout has settled when its own comes again.
-	soakPace = 1500 * time.Millisecond
+	soakPace = 2500 * time.Millisecond
 	// In less than this, no Rollout would get both of its turns.
 	shortestSoak = 2 * soakRollouts * soakPace
 	// soakEditEvery is the number of turns between edits of a neighbour.
@@ -64,6 +64,8 @@ func runSoak(e *fixture.Env, length time.Duration) {
 		app := e.AddApp(fmt.Sprint("app-", i))
 		app.Route = e.AddRoute(fixture.HTTPRoute, app.Name, app.Rule(fixture.HTTPRoute, "/"))
 		app.Manage(app.Route)
+		// Until an aborted canary's pods go, the controller flips its Service in a loop that takes a whole core.
+		app.Strategy.AbortScaleDownDelaySeconds = new(int32(1))
 		cyclers = append(cyclers, &cycler{App: app, e: e})
 	}
 	for _, c := range cyclers {

@@ -6,7 +6,7 @@ import (
 )
 
 func TestSoakLength(t *testing.T) {
-	for text, want := range map[string]time.Duration{"": 15 * time.Minute, " 2m ": 2 * time.Minute, "60s": time.Minute, "15": 0, "59s": 0, "-1h": 0} {
+	for text, want := range map[string]time.Duration{"": 15 * time.Minute, " 2m ": 2 * time.Minute, "100s": 100 * time.Second, "15": 0, "99s": 0, "-1h": 0} {
 		if got, err := soakLength(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("soakLength(%q) = %s, %v; want %s", text, got, err, want)
 		}
