@@ -23,7 +23,9 @@ func weights() []Spec {
 			},
 		},
 		{
-			ID: "fine-weights", Topic: topic, Needs: []feature.Feature{feature.MaxTrafficWeight}, Seconds: 45,
+			// Alone, because other specs' changes restart a round-robin balancer, and each restart costs so rare a backend
+			// part of a turn.
+			ID: "fine-weights", Topic: topic, Needs: []feature.Feature{feature.MaxTrafficWeight}, Alone: true, Seconds: 20,
 			Title: "With a maxTrafficWeight of 1,000, a step of 5 gets half a percent",
 			Run: func(e *fixture.Env) {
 				app := e.App
