@@ -115,15 +115,26 @@ func (c *Cluster) Components() []result.Component { return c.components }
 
 // HowToEnter implements cluster.Cluster.
 func (c *Cluster) HowToEnter() string {
-	return fmt.Sprintf("export KUBECONFIG=%s  # HTTP enters at %s; to delete the cluster: %s rm -f -v %s-control-plane",
-		shellescape.Quote(c.kubeconfig()), c.target.Listeners[target.HTTP].Address, c.engine.Name, c.name)
+	return fmt.Sprintf("export KUBECONFIG=%s  # HTTP enters at %s; to delete the cluster: %s",
+		shellescape.Quote(c.kubeconfig()), c.target.Listeners[target.HTTP].Address, c.deleteCommand())
+}
+
+// deleteCommand needs no kind binary.
+func (c *Cluster) deleteCommand() string {
+	node := c.name + "-control-plane"
+	command := c.engine.Name + " rm -f -v " + node
+	if c.engine.Name == "podman" {
+		// There kind gives the node a labelled volume, which -v leaves behind.
+		command += " && podman volume prune -f --filter label=" + node
+	}
+	return command
 }
 
 // Stop implements cluster.Cluster.
 func (c *Cluster) Stop(ctx context.Context) error {
 	if c.created != nil {
 		if err := c.options.Log.During("deleting the kind cluster "+c.name, func() error { return c.delete(ctx) }); err != nil {
-			return errors.Join(err, fmt.Errorf("delete it with: %s rm -f -v %s-control-plane", c.engine.Name, c.name))
+			return errors.Join(err, fmt.Errorf("delete it with: %s", c.deleteCommand()))
 		}
 	}
 	return os.RemoveAll(c.dir)
