@@ -113,6 +113,26 @@ knownIssues:
     reason: >-
       Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
       Set weightScale to 100.
+  - &duplicate-targets-on-kong
+    spec: neighbours-freeze-declared
+    check: neighbour-update
+    provider: kong
+    version: 3.1.3
+    reason: >-
+      When a rule's two Services select the same pods, this controller sends Kong duplicate targets and Kong rejects all
+      later config. All three neighbours answered 502 once their pod was replaced. Upgrade the controller to 3.1.4 or later,
+      or set canaryBackend to onDemand.
+  - {<<: *duplicate-targets-on-kong, check: neighbour-requests}
+  - &empty-service-on-traefik
+    spec: empty-canary-declared
+    check: failed-requests
+    provider: traefik
+    version: 2.11.2
+    reason: >-
+      A Service with no endpoints, even at weight 0, makes its own route and all three neighbours answer 404.
+      Upgrade Traefik, or set canaryBackend to onDemand.
+  - {<<: *empty-service-on-traefik, check: neighbour-requests}
+  - {<<: *empty-service-on-traefik, check: neighbour-update}
   - &new-rule-on-envoy
     spec: several-routes
     check: header-requests
