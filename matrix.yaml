@@ -92,12 +92,12 @@ cells:
   - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, required: true}
   - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
 
-  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core}
-  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core}
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || plugin-will-not-start}
+  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start}
   - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary || cluster-without-v1}
   - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core}
   - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core}
-  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || plugin-will-not-start}
   - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core}
   - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
 

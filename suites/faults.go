@@ -30,7 +30,7 @@ func faults() []Spec {
 			Run: func(e *fixture.Env) {
 				app := e.App
 				app.MarkCanaryService()
-				testers := startWithTesters(e, 20, 100)
+				testers := startWithTesters(e, 100)
 
 				interrupt(e, target.Plugin)
 				app.Promote()
@@ -48,7 +48,7 @@ func faults() []Spec {
 			Title: "A restart of the Rollouts controller mid-canary changes no route, and the canary goes on to its end",
 			Run: func(e *fixture.Env) {
 				app := e.App
-				startWithTesters(e, 20)
+				startWithTesters(e)
 				app.ExpectNoWrites(func() {
 					interrupt(e, target.RolloutsController)
 					restore(e, target.RolloutsController)
@@ -102,14 +102,15 @@ func restore(e *fixture.Env, component target.Component) {
 	e.Must(e.Faults.Restore(e.Ctx, component))
 }
 
-// startWithTesters brings v2 to the first of some weights, with a header rule in place from then on.
-func startWithTesters(e *fixture.Env, first int32, later ...int32) *fixture.Probe {
+// startWithTesters brings v2 to a weight of 20, with a header rule in place from then on.
+func startWithTesters(e *fixture.Env, later ...int32) *fixture.Probe {
+	const first = 20
 	app := e.App
 	app.Strategy.Steps = append([]fixture.Step{fixture.Weight(first), testerStep(), fixture.Pause()}, fixture.Pauses(later...)...)
 	testers := watchTesters(app)
 	e.Start()
 	app.Deploy("v2")
-	app.ExpectPaused(float64(first))
+	app.ExpectPaused(first)
 	testers.ExpectSplit(app.Split(100))
 	return testers
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/trueweight/trueweight/internal/fixture"
 )
 
+const inProgressLabel = "rollouts.argoproj.io/gatewayapi-canary"
+
 const (
 	// inProgress is that a route carries the label by which GitOps tools are told to leave it alone.
-	inProgress      fixture.Check = "in-progress-label"
-	inProgressLabel               = "rollouts.argoproj.io/gatewayapi-canary"
+	inProgress fixture.Check = "in-progress-label"
 	// missingRouteNamed is that the Rollout's owner is told which route is gone.
 	missingRouteNamed fixture.Check = "missing-route-named"
 )

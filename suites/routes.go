@@ -21,7 +21,7 @@ func routes() []Spec {
 				app.AddRoute(fixture.HTTPRoute, "second")
 				third := app.AddRoute(fixture.HTTPRoute, "third")
 				testers := app.Watch("testers on the third route", third.Request("/", "X-Tester", "yes"))
-				startWithTesters(e, 20)
+				startWithTesters(e)
 				testers.ExpectSplit(app.Split(100))
 				app.Promote()
 				app.ExpectHealthy()
@@ -81,7 +81,7 @@ func routeInAnotherNamespace(e *fixture.Env) {
 	e.AddNeighbour("same-named Services", route.Request("/other"), namesake.Name)
 	e.Add(referenceGrant(e, infra, e.Namespace), referenceGrant(e, infra, other))
 
-	testers := startWithTesters(e, 20)
+	testers := startWithTesters(e)
 	e.ExpectCases(namesake.Reaches(route.Request("/other", "X-Tester", "yes")))
 	app.Abort()
 	app.ExpectAborted()
@@ -111,7 +111,7 @@ func sharedRoute(e *fixture.Env) {
 	second.Follow("second Rollout", route.Request("/second"))
 	second.Strategy.Steps = []fixture.Step{fixture.Weight(50), testerStep(), fixture.Pause()}
 	secondTesters := second.Watch("second Rollout's testers", route.Request("/second", "X-Tester", "yes"))
-	testers := startWithTesters(e, 20)
+	testers := startWithTesters(e)
 
 	e.Act("reconcile the idle Rollout")
 	first.ExpectNoWrites(second.Resync)

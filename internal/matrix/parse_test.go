@@ -95,7 +95,7 @@ func TestProblemsNameTheLineAndTheRemedy(t *testing.T) {
 		{"        programs: {envoy-gateway: v1.10.0}\n", "", "m.yaml:26: providers[1].releases[0]: cannot run anywhere"},
 		{"{min: v1.5}", "{min: v1.5, max: v1.2}", "min is above max"},
 		{"{min: v1.5}", "{min: v1.5.1}", "must be a minor version"},
-		{"channel: experimental", "channel: experimantal", `m.yaml:22: providers[0].releases[1].needs.channel: unknown channel "experimantal": did you mean "experimental"?`},
+		{"channel: experimental", "channel: experimentl", `m.yaml:22: providers[0].releases[1].needs.channel: unknown channel "experimentl": did you mean "experimental"?`},
 		{`"https://traefik.github.io/charts"`, "charts", "m.yaml:20: providers[0].releases[0].charts[0].repo: must be an address"},
 		{"check: no-failed-requests, ", "", "m.yaml:38: knownIssues[0].check: is missing"},
 		{"version: 2.11,", "version: 2.12,", `knownIssues[0].version: unknown traefik version "2.12"`},

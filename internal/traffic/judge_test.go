@@ -37,7 +37,8 @@ func verdicts(verdict Verdict, samples int, want, actual Split, tolerance float6
 	count := 0
 	for range samples {
 		judge := NewJudge(want, tolerance)
-		for judge.Add(draw()) == Undecided {
+		for judge.Verdict() == Undecided {
+			judge.Add(draw())
 		}
 		if judge.Verdict() == verdict {
 			count++

@@ -66,7 +66,7 @@ func (p *Probe) Run(ctx context.Context) {
 			due = time.Now().Truncate(probeInterval)
 		}
 		// The jitter shuffles the batch, so that probes which share a round-robin balancer do not fall into step with it.
-		time.Sleep(time.Until(due.Add(rand.N(200*time.Microsecond))))
+		time.Sleep(time.Until(due.Add(rand.N(200 * time.Microsecond))))
 	}
 }
 

@@ -120,7 +120,8 @@ func checkKong(t *testing.T, api *kube.Client, c *Cluster) {
 	g.Expect(settings).To(HaveKeyWithValue("KONG_ROUTER_FLAVOR", "expressions"))
 	g.Expect(settings).To(HaveKeyWithValue("KONG_ANONYMOUS_REPORTS", "off"))
 	g.Expect(environment(controller)).To(HaveKeyWithValue("CONTROLLER_ANONYMOUS_REPORTS", "false"))
-	g.Expect(environment(controller)["CONTROLLER_FEATURE_GATES"] == "GatewayAlpha=true").To(Equal(c.options.Cell.Channel == matrix.Experimental))
+	alpha := environment(controller)["CONTROLLER_FEATURE_GATES"] == "GatewayAlpha=true"
+	g.Expect(alpha).To(Equal(c.options.Cell.Channel == matrix.Experimental))
 	if version, pinned := c.options.Cell.Release.Programs["kong"]; pinned {
 		g.Expect(proxy.Image).To(HaveSuffix(":" + version))
 	}

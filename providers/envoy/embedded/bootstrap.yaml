@@ -17,7 +17,8 @@ dynamic_resources:
       - envoy_grpc: {cluster_name: xds_cluster}
         retry_policy:
           retry_back_off: {base_interval: 0.2s, max_interval: 1s}
-  cds_config: {ads: {}, resource_api_version: V3, initial_fetch_timeout: 0s}
+  # With no route there is no cluster, and an Envoy that connects early is never told so. It must not wait for ever.
+  cds_config: {ads: {}, resource_api_version: V3, initial_fetch_timeout: 1s}
   lds_config: {ads: {}, resource_api_version: V3, initial_fetch_timeout: 0s}
 static_resources:
   clusters:
