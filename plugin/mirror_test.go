@@ -49,6 +49,13 @@ func TestAMirrorFollowsItsStepsAndTheWeights(t *testing.T) {
 	web.expectAsApplied()
 }
 
+func TestAUsersOwnMirrorRuleSurvivesAnAbort(t *testing.T) {
+	r := newRig(t, mirrorAllowed, mirror(50, `method: {exact: GET}`))
+	web := r.httpRoute("web", `{name: shadow, filters: [{type: RequestMirror, requestMirror: {backendRef: {name: canary, port: 80}}}], `+pair+`}`)
+	r.aborted().settle()
+	web.expectAsApplied()
+}
+
 func TestMirrorMatchesAreNarrowedToTheirSources(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -66,17 +66,18 @@ func TestAWeightStepWaitsForTheGateway(t *testing.T) {
 		want        types.RpcVerified
 		reason, why string
 	}{
-		"accepted":              {status{accepts("gw", "ResolvedRefs=True", "Programmed=True")}, types.Verified, "", ""},
-		"removed parent":        {status{accepts("old").stale(), accepts("gw")}, types.Verified, "", ""},
-		"former controller":     {status{accepts("gw").stale(), accepts("gw")}, types.Verified, "", ""},
-		"stopped controller":    {status{accepts("gw").stale()}, types.NotVerified, "WeightNotVerified", "has seen generation 1, not 2"},
-		"rejected":              {status{{parent: "gw", conditions: []string{"Accepted=False no such listener"}}}, types.NotVerified, "WeightNotVerified", "no such listener"},
-		"our reference":         {status{accepts("gw", "ResolvedRefs=False service ns/canary not found")}, types.NotVerified, "WeightNotVerified", "ns/canary not found"},
-		"another's reference":   {status{accepts("gw", "ResolvedRefs=False service stable/canary-2 not found")}, types.Verified, "WeightUnconfirmed", "canary-2"},
-		"another's rule":        {status{accepts("gw", "PartiallyInvalid=True dropped rule 3")}, types.Verified, "WeightUnconfirmed", "dropped rule 3"},
-		"no status":             {status{}, types.Verified, "WeightUnconfirmed", "reports no status"},
-		"no observedGeneration": {status{{parent: "gw", behind: 99, conditions: []string{"Accepted=False"}}}, types.Verified, "WeightUnconfirmed", "reports no status"},
-		"never programmed":      {status{accepts("gw", "Programmed=Unknown")}, types.Verified, "WeightUnconfirmed", "has not programmed"},
+		"accepted":               {status{accepts("gw", "ResolvedRefs=True", "Programmed=True")}, types.Verified, "", ""},
+		"removed parent":         {status{accepts("old").stale(), accepts("gw")}, types.Verified, "", ""},
+		"former controller":      {status{accepts("gw").stale(), accepts("gw")}, types.Verified, "", ""},
+		"stopped controller":     {status{accepts("gw").stale()}, types.NotVerified, "WeightNotVerified", "has seen generation 1, not 2"},
+		"rejected":               {status{{parent: "gw", conditions: []string{"Accepted=False no such listener"}}}, types.NotVerified, "WeightNotVerified", "no such listener"},
+		"our reference":          {status{accepts("gw", "ResolvedRefs=False service ns/canary not found")}, types.NotVerified, "WeightNotVerified", "ns/canary not found"},
+		"stable in another rule": {status{accepts("gw", "ResolvedRefs=False TCP Port 9 not found on Service ns/stable")}, types.Verified, "WeightUnconfirmed", "Port 9"},
+		"another's reference":    {status{accepts("gw", "ResolvedRefs=False service stable/canary-2 not found")}, types.Verified, "WeightUnconfirmed", "canary-2"},
+		"another's rule":         {status{accepts("gw", "PartiallyInvalid=True dropped rule 3")}, types.Verified, "WeightUnconfirmed", "dropped rule 3"},
+		"no status":              {status{}, types.Verified, "WeightUnconfirmed", "reports no status"},
+		"no observedGeneration":  {status{{parent: "gw", behind: 99, conditions: []string{"Accepted=False"}}}, types.Verified, "WeightUnconfirmed", "reports no status"},
+		"never programmed":       {status{accepts("gw", "Programmed=Unknown")}, types.Verified, "WeightUnconfirmed", "has not programmed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, `httpRoute: web`)

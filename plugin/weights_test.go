@@ -74,6 +74,16 @@ func TestRuleNameConfinesThePlugin(t *testing.T) {
 	web.expectAsApplied()
 }
 
+func TestABadRuleNameNeverMeansEveryRule(t *testing.T) {
+	for _, value := range []string{`[main, ""]`, `404`, `{name: main}`} {
+		r := newRig(t, `{httpRoute: web, ruleName: `+value+`}`)
+		web := r.httpRoute("web", `{name: main, `+pair+`}`,
+			`{name: fixed, matches: [{path: {value: /f}}], backendRefs: [{name: stable, port: 80, weight: 9}, {name: canary, port: 80}]}`)
+		r.aborted().settle()
+		web.expectAsApplied()
+	}
+}
+
 func TestAThirdBackendKeepsItsWeight(t *testing.T) {
 	r := newRig(t, `{httpRoute: web, canaryBackend: onDemand}`)
 	web := r.httpRoute("web", `{name: main, backendRefs: [{name: stable, port: 80, weight: 50}, {name: canary, port: 80, weight: 0}, {name: legacy, port: 80, weight: 50}]}`)

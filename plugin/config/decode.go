@@ -137,6 +137,8 @@ func names(into *[]string) field {
 			}
 			return nil
 		}
+		// An abort goes on despite a bad value, and an empty list would then mean every rule.
+		*into = []string{"(invalid)"}
 		return checked("a rule's name or a list of names", func(list []string) error {
 			if slices.Contains(list, "") {
 				return errors.New("lists an empty name: remove it")

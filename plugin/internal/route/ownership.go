@@ -1,6 +1,7 @@
 package route
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,7 +81,11 @@ func (v view) resembles(r rule, step Step) bool {
 		return false
 	}
 	if step.IsMirror() {
-		return r.name() != "" && slices.ContainsFunc(r.mirrors(), func(m object) bool { return v.refersTo(m.child("backendRef"), v.Canary) })
+		// A user's own mirror rule may have the step's name. Ours repeats the backends of a rule before it.
+		copied := slices.ContainsFunc(v.route.rules(), func(source rule) bool {
+			return source.index < r.index && v.drives(source) && reflect.DeepEqual(source.backends(), r.backends())
+		})
+		return copied && r.name() != "" && slices.ContainsFunc(r.mirrors(), func(m object) bool { return v.refersTo(m.child("backendRef"), v.Canary) })
 	}
 	// The community plugin leaves the namespace out, even where the route is in another one.
 	refs := r.backends()

@@ -160,10 +160,11 @@ func (r *Route) Verify(s Subject, delay time.Duration, now time.Time) Verdict {
 	return v
 }
 
-// blames reports whether a condition's message names a Service that now takes the Rollout's traffic.
+// blames reports whether a condition's message names a Service to which the Rollout has moved traffic.
 // Conditions cover the whole route, so the message is all that tells the Rollout's faults from others.
 func (r *Route) blames(message string, s Subject, record Record) bool {
-	services := []string{s.Stable, s.Canary}
+	// No step can cause a fault in the stable Service, which other rules often name too.
+	services := []string{s.Canary}
 	for _, split := range record.Splits {
 		for service := range split.Added {
 			services = append(services, service)
@@ -174,8 +175,8 @@ func (r *Route) blames(message string, s Subject, record Record) bool {
 		weighted := slices.ContainsFunc(r.rules(), func(rl rule) bool {
 			return v.drives(rl) && slices.ContainsFunc(v.refs(rl, service), func(ref object) bool { return weightOf(ref) > 0 })
 		})
-		// Gateways write namespace/name or name.namespace, and a namespace may be called like a Service.
-		named := regexp.MustCompile(`(^|[^-\w.])` + regexp.QuoteMeta(service) + `($|[^-\w/])`)
+		// Gateways write namespace/name or backend(name.namespace), and a Service may be called like any of those words.
+		named := regexp.MustCompile(`(^|[^-\w.])` + regexp.QuoteMeta(service) + `($|[^-\w/(])`)
 		return weighted && named.MatchString(message)
 	})
 }
