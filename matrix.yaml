@@ -168,11 +168,12 @@ knownIssues:
       when that one is removed: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
   - &udp-sessions-on-envoy
     spec: udp
-    check: split
+    check: sample-size
     provider: envoy
     reason: >-
       Envoy keeps at most 1,024 sessions for a UDPRoute, each for a minute, and no BackendTrafficPolicy raises that. The
       canary's share is right (19.8% of 620 for a weight of 20), but an exact sample needs more sessions, and those are dropped.
+      The spec ends there, so promotion is not judged.
   - {<<: *udp-sessions-on-envoy, check: failed-requests}
 
 waivers: []

@@ -27,7 +27,7 @@ func promotion() []Spec {
 			},
 		},
 		{
-			ID: "promote-dynamic-scale", Topic: topic, Seconds: 35,
+			ID: "promote-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 35,
 			Title: "With dynamicStableScale, stable's pods go with no failed request",
 			Run: func(e *fixture.Env) {
 				app := e.App

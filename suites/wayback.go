@@ -12,7 +12,7 @@ func wayBack() []Spec {
 	const topic = "The way back"
 	return []Spec{
 		{
-			ID: "abort-dynamic-scale", Topic: topic, Seconds: 40,
+			ID: "abort-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 40,
 			Title: "With dynamicStableScale, an abort at weight 100 brings stable's pods back before their traffic",
 			Run: func(e *fixture.Env) {
 				app := e.App
@@ -46,7 +46,7 @@ func wayBack() []Spec {
 			Run:   everyWayBack,
 		},
 		{
-			ID: "every-way-back-dynamic-scale", Topic: topic, Seconds: 110,
+			ID: "every-way-back-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 110,
 			Title: "With dynamicStableScale and a header rule, abort, retry, a third revision and both rollbacks leave nothing behind",
 			Run: func(e *fixture.Env) {
 				e.App.DynamicStableScale()

@@ -29,7 +29,7 @@ Exit status: 1 if a cell failed; 3 if one broke off, or none could be run; other
 		Example: `  trueweight matrix run
   trueweight matrix run --required --cluster kind --parallel 2
   trueweight matrix run --provider istio --plugin ./my-plugin --fresh
-  trueweight matrix run -- --program kong=/opt/kong/bin/kong`,
+  trueweight matrix run --provider kong -- --program kong=/usr/local/bin/kong`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() == 0 {
 				return nil

@@ -16,7 +16,11 @@ import (
 
 // Main runs the command line and returns its exit status. An interrupt cancels the command's context.
 func Main(args []string, stdout, stderr io.Writer) exit.Status {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 
 	root := newRoot()

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,6 +77,8 @@ func clusterTypes() []string {
 }
 
 func (r *runCommand) run(cmd *cobra.Command) error {
+	// Ctrl-C also ends a `tee` after us, and printing to it must not end the run before it has removed its cluster.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	run, err := r.plan(cmd)
 	if err != nil {
 		return err

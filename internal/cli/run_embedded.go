@@ -31,6 +31,10 @@ func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 		return run.Execute(cmd.Context(), c)
 	}
 
+	// A folder directly under the root would otherwise be made in the sandbox's own, and go with it.
+	if err := os.MkdirAll(run.Results, 0o755); err != nil {
+		return exit.With(exit.CannotRun, fmt.Errorf("make the results folder (name another with --results): %w", err))
+	}
 	again, err := sandbox.Command(cmd.Context(), append(os.Args[1:], "--cluster="+cluster.Embedded, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli()))...)
 	if err != nil {
 		return run.CannotRun(err)

@@ -84,7 +84,7 @@ func Refusal(verdicts []Verdict) error {
 	}
 }
 
-// judgeCell lets one failure outweigh any number of passes, so that running a cell again cannot bury it.
+// judgeCell lets one failure outweigh any number of passes among the results that it is given.
 func (s Subject) judgeCell(cell matrix.Cell, results []*result.Result) Verdict {
 	verdict := Verdict{Status: Missing, Reason: "it has no result"}
 	byAge := func(a, b *result.Result) int { return a.Started.Compare(b.Started) }
