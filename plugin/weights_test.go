@@ -76,11 +76,13 @@ func TestRuleNameConfinesThePlugin(t *testing.T) {
 
 func TestABadRuleNameNeverMeansEveryRule(t *testing.T) {
 	for _, value := range []string{`[main, ""]`, `404`, `{name: main}`} {
-		r := newRig(t, `{httpRoute: web, ruleName: `+value+`}`)
-		web := r.httpRoute("web", `{name: main, `+pair+`}`,
-			`{name: fixed, matches: [{path: {value: /f}}], backendRefs: [{name: stable, port: 80, weight: 9}, {name: canary, port: 80}]}`)
-		r.aborted().settle()
-		web.expectAsApplied()
+		t.Run(value, func(t *testing.T) {
+			r := newRig(t, `{httpRoute: web, ruleName: `+value+`}`)
+			web := r.httpRoute("web", `{name: main, `+pair+`}`,
+				`{name: fixed, matches: [{path: {value: /f}}], backendRefs: [{name: stable, port: 80, weight: 9}, {name: canary, port: 80}]}`)
+			r.aborted().settle()
+			web.expectAsApplied()
+		})
 	}
 }
 
