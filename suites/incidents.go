@@ -69,6 +69,8 @@ func incidents() []Spec {
 				app.Retry()
 				app.ExpectPaused(50)
 				crashCanary(app)
+				// A gateway that retries shows the new split while it still tries the dead pod. Wait until it has caught up.
+				e.EditNeighbour()
 				app.ExpectSplit(app.Split(0))
 				app.AwaitEndpoints(app.CanaryService, 0)
 				app.Abort()

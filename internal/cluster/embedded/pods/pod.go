@@ -82,11 +82,18 @@ func (p *pod) backOff() time.Duration {
 func (p *pod) sleep(ctx context.Context, delay time.Duration) bool {
 	select {
 	case <-ctx.Done():
-		return false
+	case <-p.terminating:
+	case <-time.After(delay):
+	}
+	return p.wanted(ctx)
+}
+
+func (p *pod) wanted(ctx context.Context) bool {
+	select {
 	case <-p.terminating:
 		return false
-	case <-time.After(delay):
-		return true
+	default:
+		return ctx.Err() == nil
 	}
 }
 
@@ -125,7 +132,7 @@ func (p *pod) runContainer(ctx context.Context) error {
 	stopProbing()
 	prober.Wait()
 	p.logf("ended: %s", child.State())
-	if p.sleep(ctx, time.Millisecond) {
+	if p.wanted(ctx) {
 		p.report(ctx, waiting("CrashLoopBackOff", child.State().String()), false)
 	}
 	return nil

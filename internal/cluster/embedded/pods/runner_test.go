@@ -68,6 +68,15 @@ func TestPodsRunAsProcesses(t *testing.T) {
 	})
 }
 
+func TestATerminatingPodIsNeverRestarted(t *testing.T) {
+	p := newPod(&corev1.Pod{}, "", "", "", nil)
+	p.terminate(nil)
+	// With no back-off the delay is over too, and a select would choose between the two at random.
+	for range 200 {
+		NewWithT(t).Expect(p.sleep(t.Context(), 0)).To(BeFalse())
+	}
+}
+
 func TestReadinessFollowsTheProbe(t *testing.T) {
 	g := NewWithT(t)
 	var healthy atomic.Bool
