@@ -96,7 +96,8 @@ func (c *Cluster) setMirror(ctx context.Context) error {
 	if c.options.RegistryMirror == "" {
 		return nil
 	}
-	hosts := fmt.Sprintf("server = %q\n", c.options.RegistryMirror)
+	// Older containerd ignores a file with no host table, and would pull from the image's own registry.
+	hosts := fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", c.options.RegistryMirror)
 	// Before containerd 1.7 there is no _default, so the charts' two registries are also named.
 	for _, registry := range []string{"_default", "docker.io", "quay.io"} {
 		if err := c.put(ctx, path.Join(registriesDir, registry, "hosts.toml"), strings.NewReader(hosts)); err != nil {
