@@ -24,11 +24,13 @@ import (
 	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/internal/runner"
+	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/providers/all"
 )
 
 // runCommand is the flags of `trueweight run`.
 type runCommand struct {
-	matrix   func() (*matrix.Matrix, error)
+	matrix   *matrix.Matrix
 	query    *matrix.Query
 	cluster  string
 	plugin   string
@@ -54,9 +56,15 @@ the traffic. It leaves result.json and junit.xml, and after a failure the logs, 
   trueweight run --provider istio --gateway-api 1.4 --rollouts 1.7 --cluster embedded
   trueweight run --provider kong --plugin ./another-plugin --keep`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
 	}
-	r.matrix, r.query = matrixFlag(cmd), queryFlags(cmd)
+	readMatrix := matrixFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if r.matrix, err = readMatrix(); err != nil {
+			return err
+		}
+		return r.run(cmd)
+	}
+	r.query = queryFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&r.cluster, "cluster", cluster.Auto, "the cluster `type`: kind, embedded, existing, or auto for kind if a container engine answers")
 	flags.StringVar(&r.plugin, "plugin", "", "the plugin binary under test (default: the gatewayapi-plugin `file` beside trueweight)")
@@ -101,11 +109,7 @@ func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
 	if r.parallel < 0 {
 		return nil, fmt.Errorf("--parallel is %d: use 1 or more", r.parallel)
 	}
-	m, err := r.matrix()
-	if err != nil {
-		return nil, err
-	}
-	selected, err := m.Select(*r.query)
+	selected, err := r.matrix.Select(*r.query)
 	if err != nil {
 		return nil, err
 	}
@@ -124,14 +128,26 @@ func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
 	}, nil
 }
 
-// store returns the program cache, with the local files that the user named.
-func (r *runCommand) store(log *progress.Log) (*programs.Store, error) {
-	store, err := programs.UserStore(log)
-	if err != nil {
-		return nil, err
+// parts are what every cluster that the harness makes is made from.
+type parts struct {
+	provider providers.Provider
+	plugin   string
+	// store is the program cache, with the local files that the user named.
+	store *programs.Store
+}
+
+func (r *runCommand) findParts(run *cell.Run) (p parts, err error) {
+	if p.provider, err = all.Named(run.Result.Cell.Provider); err != nil {
+		return parts{}, exit.With(exit.Usage, err)
 	}
-	store.Local = r.programs
-	return store, nil
+	if p.plugin, err = pluginPath(r.plugin); err != nil {
+		return parts{}, err
+	}
+	if p.store, err = programs.UserStore(run.Log); err != nil {
+		return parts{}, err
+	}
+	p.store.Local = r.programs
+	return p, nil
 }
 
 // pluginPath returns the plugin that the user named, or else the one beside this program.

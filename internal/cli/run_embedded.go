@@ -15,7 +15,6 @@ import (
 	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/internal/sandbox"
-	"github.com/trueweight/trueweight/providers/all"
 )
 
 const sandboxedFlag = "sandboxed-at"
@@ -32,8 +31,8 @@ func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 	}
 
 	// A folder directly under the root would otherwise be made in the sandbox's own, and go with it.
-	if err := os.MkdirAll(run.Results, 0o755); err != nil {
-		return exit.With(exit.CannotRun, fmt.Errorf("make the results folder (name another with --results): %w", err))
+	if err := cell.MakeResultsDir(run.Results); err != nil {
+		return exit.With(exit.CannotRun, err)
 	}
 	again, err := sandbox.Command(cmd.Context(), append(os.Args[1:], "--cluster="+cluster.Embedded, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli()))...)
 	if err != nil {
@@ -51,19 +50,16 @@ func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 }
 
 func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedded.Cluster, error) {
-	c := &embedded.Cluster{Cell: run.Result.Cell, Log: run.Log}
-	var err error
-	if c.Provider, err = all.Named(c.Cell.Provider); err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
 	if r.sandboxedAt == 0 {
-		if err := embedded.Preflight(cmd.Context(), c.Cell); err != nil {
+		if err := embedded.Preflight(cmd.Context(), run.Result.Cell); err != nil {
 			return nil, err
 		}
 	}
-	if c.Plugin, err = pluginPath(r.plugin); err != nil {
+	p, err := r.findParts(run)
+	if err != nil {
 		return nil, err
 	}
+	c := &embedded.Cluster{Cell: run.Result.Cell, Provider: p.provider, Plugin: p.plugin, Log: run.Log}
 	// Here a dynamic binary would work, but the controller's image could not run it.
 	if err := binfmt.Check(c.Plugin, runtime.GOARCH); err != nil {
 		return nil, fmt.Errorf("%w: build the plugin with `make plugin` or `CGO_ENABLED=0 go install ./cmd/...`", err)
@@ -71,11 +67,7 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 	if run.Result.PluginSHA256, err = programs.SHA256(c.Plugin); err != nil {
 		return nil, err
 	}
-	store, err := r.store(run.Log)
-	if err != nil {
-		return nil, err
-	}
-	c.Programs, err = embedded.Obtain(cmd.Context(), store, c.Cell, c.Provider)
+	c.Programs, err = embedded.Obtain(cmd.Context(), p.store, c.Cell, c.Provider)
 	return c, err
 }
 

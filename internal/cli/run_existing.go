@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 
 	"al.essio.dev/pkg/shellescape"
@@ -41,40 +40,9 @@ func (r *runCommand) runExisting(cmd *cobra.Command, run *cell.Run) error {
 	if err := c.Preflight(cmd.Context()); err != nil {
 		return err
 	}
-	m, err := r.matrix()
-	if err != nil {
-		return err
-	}
 	run.Result.Cell = c.Cell()
-	run.Result.Cell.KnownIssues = m.IssuesOf(run.Result.Cell)
+	run.Result.Cell.KnownIssues = r.matrix.IssuesOf(run.Result.Cell)
 	run.Result.Cluster = cluster.Existing
 	run.Result.Command = shellescape.QuoteCommand(append([]string{"trueweight"}, os.Args[1:]...))
 	return run.Execute(cmd.Context(), c)
-}
-
-// clusterAnnotation names the only cluster type that a flag is for.
-const clusterAnnotation = "cluster"
-
-// addClusterFlags adds flags that are for one cluster type, which is the name of their set.
-func addClusterFlags(cmd *cobra.Command, sets ...*pflag.FlagSet) {
-	for _, set := range sets {
-		set.VisitAll(func(flag *pflag.Flag) {
-			flag.Usage = set.Name() + ": " + flag.Usage
-			flag.Annotations = map[string][]string{clusterAnnotation: {set.Name()}}
-			cmd.Flags().AddFlag(flag)
-		})
-	}
-}
-
-// checkClusterFlags refuses a flag that the cluster type would ignore.
-func checkClusterFlags(cmd *cobra.Command, clusterType string) (err error) {
-	if clusterType == cluster.Auto {
-		clusterType = cluster.Kind
-	}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if owner := flag.Annotations[clusterAnnotation]; owner != nil && owner[0] != clusterType {
-			err = errors.Join(err, fmt.Errorf("--%s is only for --cluster %s", flag.Name, owner[0]))
-		}
-	})
-	return err
 }

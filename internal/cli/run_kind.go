@@ -9,9 +9,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cell"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
-	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/providers/all"
 )
 
 func kindFlags(sources *kind.Sources) *pflag.FlagSet {
@@ -52,21 +50,18 @@ func (r *runCommand) runKind(cmd *cobra.Command, run *cell.Run) error {
 	return run.Execute(cmd.Context(), c)
 }
 
-func (r *runCommand) prepareKind(cmd *cobra.Command, run *cell.Run) (c *kind.Cluster, err error) {
-	options := kind.Options{Cell: run.Result.Cell, Log: run.Log, Sources: r.kind}
-	if options.Provider, err = all.Named(options.Cell.Provider); err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
-	if options.Harness, err = os.Executable(); err != nil {
+func (r *runCommand) prepareKind(cmd *cobra.Command, run *cell.Run) (*kind.Cluster, error) {
+	p, err := r.findParts(run)
+	if err != nil {
 		return nil, err
 	}
-	if options.Plugin, err = pluginPath(r.plugin); err != nil {
+	harness, err := os.Executable()
+	if err != nil {
 		return nil, err
 	}
-	if options.Store, err = r.store(run.Log); err != nil {
-		return nil, err
-	}
-	c = kind.New(options)
+	c := kind.New(kind.Options{
+		Cell: run.Result.Cell, Provider: p.provider, Harness: harness, Plugin: p.plugin, Store: p.store, Log: run.Log, Sources: r.kind,
+	})
 	if err := c.Preflight(cmd.Context()); err != nil {
 		return nil, err
 	}
