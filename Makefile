@@ -43,7 +43,9 @@ ifneq ($(shell uname -s),Linux)
 	done
 endif
 
+# golangci-lint caches findings with their absolute paths, so one checkout must never be given another's.
 .PHONY: lint
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: go ## Run go vet and golangci-lint on all code, tests too
 	go vet ./...
 	golangci-lint run
