@@ -20,10 +20,13 @@ controller:
 
 providerRBAC:
   providers:
-    # Grants all that deploy/rbac.yaml does.
+    # Grants the rights on routes.
     gatewayAPI: true
-  # Optional, and the same as deploy/rbac-mirror.yaml.
+  # Optional: see deploy/rbac.yaml and deploy/rbac-mirror.yaml.
   additionalRules:
+    - apiGroups: [discovery.k8s.io]
+      resources: [endpointslices]
+      verbs: [list]
     - apiGroups: [gateway.networking.k8s.io]
       resources: [gateways, gatewayclasses]
       verbs: [get]

@@ -9,6 +9,10 @@ rules:
     resources: [httproutes, grpcroutes, tcproutes, tlsroutes, udproutes]
     # list serves route selectors, and lets a mirror step check neighbouring routes. Otherwise it can go.
     verbs: [get, list, update]
+  # Optional. Without it the plugin waits on Endpoints, which can be seconds ahead of the slices that gateways read.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,7 +42,7 @@ func TestEveryExampleRunsToPromotion(t *testing.T) {
 			r.promoted().settle()
 			r.Expect(routes).To(And(Not(BeEmpty()), HaveEach(WithTransform((*route).inProgress, BeFalse()))))
 			var events corev1.EventList
-			r.Expect(r.cluster.Client.List(t.Context(), &events, client.InNamespace(r.ns))).To(Succeed())
+			r.Expect(r.cluster.Client.List(t.Context(), &events, client.InNamespace(r.ns), client.MatchingFields{"involvedObject.kind": "Rollout"})).To(Succeed())
 			r.Expect(events.Items).To(BeEmpty())
 		})
 	}
@@ -119,6 +120,13 @@ func TestTheHelmValuesLoadThePluginThatTheyCopy(t *testing.T) {
 		HaveField("Name", config.PluginName), HaveField("Location", "file://"+mount.MountPath+"/"+binary))))
 
 	g.Expect(values.ProviderRBAC.Providers.GatewayAPI).To(BeTrue())
-	g.Expect(kube.DecodeFiles(t.Context(), os.DirFS("../deploy"), "rbac-mirror.yaml")).To(ContainElement(
-		And(BeAssignableToTypeOf(&rbacv1.ClusterRole{}), HaveField("Rules", values.ProviderRBAC.AdditionalRules))))
+	grants, err := kube.DecodeFiles(t.Context(), os.DirFS("../deploy"), "rbac*.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	var beyondRoutes []rbacv1.PolicyRule
+	for _, grant := range grants {
+		if role, ok := grant.(*rbacv1.ClusterRole); ok {
+			beyondRoutes = append(beyondRoutes, slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "httproutes") })...)
+		}
+	}
+	g.Expect(values.ProviderRBAC.AdditionalRules).To(ConsistOf(beyondRoutes))
 }

@@ -194,6 +194,13 @@ func (r *rig) endpoints(service string, revisions ...string) {
 	r.apply("apiVersion: v1\nkind: Endpoints\nmetadata: {name: %s, namespace: %s}\nsubsets: [%s]", service, r.ns, strings.Join(subsets, ", "))
 }
 
+// slice gives a Service an EndpointSlice with the pod of one revision, which endpoints has made.
+func (r *rig) slice(service, revision string, ready bool) {
+	r.t.Helper()
+	r.apply("apiVersion: discovery.k8s.io/v1\nkind: EndpointSlice\nmetadata: {name: %[1]s-0, namespace: %[2]s, labels: {kubernetes.io/service-name: %[1]s}}\n"+
+		"addressType: IPv4\nendpoints: [{addresses: [10.0.0.1], conditions: {ready: %[4]t}, targetRef: {kind: Pod, name: pod-%[3]s}}]", service, r.ns, revision, ready)
+}
+
 func (r *rig) service(name, ports string) {
 	r.t.Helper()
 	r.apply("apiVersion: v1\nkind: Service\nmetadata: {name: %s, namespace: %s}\nspec: {ports: [%s]}", name, r.ns, ports)

@@ -57,6 +57,12 @@ subjects: [{kind: ServiceAccount, name: minimal, namespace: %[1]s}]`, r.ns)
 	r.ownPlugin(kubeconfig, io.Discard)
 
 	web := r.httpRoute("web", paired)
+	// It may not list EndpointSlices, so it goes by Endpoints.
+	r.endpoints("canary")
+	r.ok(r.step(0))
+	web.expectAsApplied()
+	r.endpoints("canary", "v2")
+	r.slice("canary", "v2", false)
 	r.ok(r.step(0), r.setWeight(20))
 	web.expect("stable=80 canary=20", "beta: canary=1")
 	r.ok(r.step(2))

@@ -214,6 +214,19 @@ func TestPromotionWaitsForTheStableEndpoints(t *testing.T) {
 	web.expectAsApplied()
 }
 
+func TestPromotionWaitsForSlicesThatLagBehindEndpoints(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, promotionTimeout: 1h}`)
+	web := r.httpRoute("web", paired)
+	r.endpoints("stable", "v2")
+	r.slice("stable", "v2", false)
+	r.ok(r.setWeight(100), r.promoted().setWeight(0))
+	web.expect("stable=0 canary=100")
+
+	r.slice("stable", "v2", true)
+	r.settle()
+	web.expectAsApplied()
+}
+
 func TestThePromotionHoldIsBoundedAndSparesRollbacks(t *testing.T) {
 	r := newRig(t, `{httpRoute: web, promotionTimeout: 100ms}`)
 	web := r.httpRoute("web", paired)

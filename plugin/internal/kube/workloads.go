@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,8 +13,6 @@ import (
 // All of these are open to the plugin under the controller's stock RBAC.
 var (
 	services     = resource{"/api/v1", "services"}
-	endpoints    = resource{"/api/v1", "endpoints"}
-	pods         = resource{"/api/v1", "pods"}
 	events       = resource{"/api/v1", "events"}
 	replicaSets  = resource{"/apis/apps/v1", "replicasets"}
 	rollouts     = resource{"/apis/argoproj.io/v1alpha1", "rollouts"}
@@ -30,35 +27,6 @@ func (c *Client) ServicePorts(ctx context.Context, namespace, name string) ([]co
 	var service corev1.Service
 	err := c.get(ctx, services, namespace, name, &service)
 	return service.Spec.Ports, err
-}
-
-// ReadyPods counts a Service's ready endpoints: those that are pods of the revision, and the others.
-func (c *Client) ReadyPods(ctx context.Context, namespace, service, revision string) (matching, others int, err error) {
-	// The stock RBAC covers Endpoints, but not EndpointSlices.
-	var found struct {
-		Subsets []struct {
-			Addresses []struct {
-				Target corev1.ObjectReference `json:"targetRef"`
-			} `json:"addresses"`
-		} `json:"subsets"`
-	}
-	if err := c.get(ctx, endpoints, namespace, service, &found); err != nil {
-		return 0, 0, err
-	}
-	wanted, err := list[metav1.PartialObjectMetadata](ctx, c, pods, namespace, hashLabel+"="+revision, metadataOnly, nil)
-	if err != nil {
-		return 0, 0, err
-	}
-	for _, subset := range found.Subsets {
-		for _, address := range subset.Addresses {
-			if slices.ContainsFunc(wanted, func(pod metav1.PartialObjectMetadata) bool { return pod.Name == address.Target.Name }) {
-				matching++
-			} else {
-				others++
-			}
-		}
-	}
-	return matching, others, nil
 }
 
 // ReplicaSet is one revision of a Rollout.

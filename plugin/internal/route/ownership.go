@@ -129,8 +129,13 @@ func (r *Route) Shifted(s Subject) bool {
 	if record, _ := r.Record(s); len(record.Splits) > 0 {
 		return true
 	}
+	return r.Weighs(s, s.Canary)
+}
+
+// Weighs reports whether a rule that the Rollout drives gives a Service any weight.
+func (r *Route) Weighs(s Subject, service string) bool {
 	v := view{Subject: s, route: r}
 	return slices.ContainsFunc(r.rules(), func(rl rule) bool {
-		return v.drives(rl) && slices.ContainsFunc(v.refs(rl, s.Canary), func(ref object) bool { return weightOf(ref) > 0 })
+		return v.drives(rl) && slices.ContainsFunc(v.refs(rl, service), func(ref object) bool { return weightOf(ref) > 0 })
 	})
 }

@@ -170,13 +170,9 @@ func (r *Route) blames(message string, s Subject, record Record) bool {
 			services = append(services, service)
 		}
 	}
-	v := view{Subject: s, route: r}
 	return slices.ContainsFunc(services, func(service string) bool {
-		weighted := slices.ContainsFunc(r.rules(), func(rl rule) bool {
-			return v.drives(rl) && slices.ContainsFunc(v.refs(rl, service), func(ref object) bool { return weightOf(ref) > 0 })
-		})
 		// Gateways write namespace/name or backend(name.namespace), and a Service may be called like any of those words.
 		named := regexp.MustCompile(`(^|[^-\w.])` + regexp.QuoteMeta(service) + `($|[^-\w/(])`)
-		return weighted && named.MatchString(message)
+		return r.Weighs(s, service) && named.MatchString(message)
 	})
 }

@@ -49,6 +49,8 @@ type facts struct {
 	ports                        fact[map[string][]corev1.ServicePort]
 	steps                        fact[[]route.Step]
 	neighbours                   fact[[]*route.Route]
+	// awaited has a *sync.Once for each Service that awaitNewcomers has waited for.
+	awaited sync.Map
 }
 
 func (c *call) hasAvailablePod(ctx context.Context, revision string) (bool, error) {
@@ -62,50 +64,6 @@ func (c *call) stableHasPod(ctx context.Context) bool {
 		return c.hasAvailablePod(ctx, c.ro.Status.StableRS)
 	})
 	return has || err != nil
-}
-
-// readiness is how far the canary is from taking requests.
-type readiness int
-
-const (
-	// noPods needs no retry: the controller reconciles when a pod becomes available.
-	noPods readiness = iota
-	// noEndpoints does, since the controller does not watch endpoints.
-	noEndpoints
-	serving
-)
-
-// canaryReadiness waits briefly for endpoints if asked to.
-func (c *call) canaryReadiness(ctx context.Context, wait bool) (readiness, error) {
-	f, patience := &c.facts.canaryNow, time.Duration(0)
-	if wait {
-		f, patience = &c.facts.canarySoon, c.patience()
-	}
-	return f.get(ctx, patience+c.asideTimeout(), func(ctx context.Context) (readiness, error) {
-		revision := c.ro.Status.CurrentPodHash
-		if has, err := c.hasAvailablePod(ctx, revision); !has {
-			return noPods, err
-		}
-		_, canary := config.Services(c.ro)
-		if c.awaitEndpoints(ctx, canary, revision, patience, func(matching, _ int) bool { return matching > 0 }) {
-			return serving, nil
-		}
-		return noEndpoints, nil
-	})
-}
-
-// awaitEndpoints polls until the Service's endpoints are as wanted. Where the cluster has no Endpoints, or does
-// not let them be read, there is nothing to wait for.
-func (c *call) awaitEndpoints(ctx context.Context, service, revision string, patience time.Duration, wanted func(matching, others int) bool) bool {
-	for end := time.Now().Add(patience); ; {
-		matching, others, err := c.kube.ReadyPods(ctx, c.ro.Namespace, service, revision)
-		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || err == nil && wanted(matching, others) {
-			return true
-		}
-		if time.Now().After(end) || !sleep(ctx, pollEvery) {
-			return false
-		}
-	}
 }
 
 // servicePorts reads the ports that it takes to add references. A missing Service has none.

@@ -85,9 +85,6 @@ func (c *call) canaryAbandoned(live *route.Route, t target) bool {
 	return (c.phase == aborted || replaced) && !c.canary().DynamicStableScale && live.Shifted(subject)
 }
 
-// endpointsLead lets a gateway take in new endpoints before the weights that rely on them. It watches the two apart.
-const endpointsLead = 250 * time.Millisecond
-
 // holdPromotion reports whether traffic must stay on the canary Service. The controller asks for weight 0 just
 // after it has pointed the stable Service at the new pods, while the endpoints are still the old ones, or none.
 func (c *call) holdPromotion(ctx context.Context, live *route.Route, t target, mayWait bool) bool {

@@ -149,6 +149,7 @@ func (c *call) apply(ctx context.Context, t target, live *route.Route, g goal) (
 		if g.readOnly {
 			return o, nil
 		}
+		c.awaitNewcomers(ctx, o, intent.Split)
 		_, err := c.kube.Update(ctx, o.Route, false)
 		if rejected(err) && len(o.NewSteps) > 0 {
 			last := o.NewSteps[len(o.NewSteps)-1]
