@@ -5,6 +5,7 @@ import (
 
 	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/internal/traffic"
 )
 
@@ -21,6 +22,11 @@ func experiments() []Spec {
 		app.AwaitExperiment()
 		app.ExpectSplit(traffic.Split{"v1": 60, revision: 20, fixture.Baseline: 10, fixture.Candidate: 10})
 	}
+	succeed := func(app *fixture.App) {
+		app.Act("let the experiment succeed")
+		app.EditExperiment(func(spec *rolloutsv1.ExperimentSpec) { spec.Duration = "1s" })
+		app.ExpectPaused(20)
+	}
 	return []Spec{
 		{
 			ID: "experiment", Topic: topic, Needs: []feature.Feature{feature.WeightedExperiment, feature.GRPCRoute}, Seconds: 60,
@@ -32,10 +38,7 @@ func experiments() []Spec {
 				app.AddRoute(fixture.GRPCRoute, "grpc")
 				start(e)
 				reach(app, "v2")
-
-				app.Act("let the experiment succeed")
-				app.EditExperiment(func(spec *rolloutsv1.ExperimentSpec) { spec.Duration = "1s" })
-				app.ExpectPaused(20)
+				succeed(app)
 				app.AwaitArmsGone()
 				e.EditNeighbour()
 				app.Abort()
@@ -65,6 +68,20 @@ func experiments() []Spec {
 				app.ExpectClean()
 				app.AwaitArmsGone()
 				e.EditNeighbour()
+			},
+		},
+		{
+			ID: "experiment-plugin-killed", Topic: topic, Needs: []feature.Feature{feature.WeightedExperiment}, Disturbs: true, Seconds: 30,
+			Title: "The arms of an experiment are taken out by a plugin that did not put them in",
+			Run: func(e *fixture.Env) {
+				app := e.App
+				start(e)
+				reach(app, "v2")
+				interrupt(e, target.Plugin)
+				succeed(app)
+				app.Abort()
+				app.AwaitAborted()
+				app.ExpectClean()
 			},
 		},
 	}

@@ -31,12 +31,8 @@ func headerFidelity(e *fixture.Env) {
 	}}
 	impatient := app.Rule(fixture.HTTPRoute, "/slow")
 	impatient.Timeouts = &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("500ms"))}
-	// One header outranks any number of query parameters, so the copy of the first rule takes from this one.
-	byQuery := fixture.Rule("/", neighbour)
-	byQuery.Name = new(gatewayv1.SectionName("by-query"))
-	byQuery.Matches[0].QueryParams = []gatewayv1.HTTPQueryParamMatch{{Name: "view", Value: "print"}}
-	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, fixture.Rule("/orders", neighbour), impatient, byQuery)
-	e.AddNeighbour("neighbour by query", route.Request("/?view=print"), e.Neighbour.Name)
+	// One header outranks any number of query parameters, so the copy of the first rule takes from the last.
+	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, fixture.Rule("/orders", neighbour), impatient, neighbourByQuery(e))
 
 	app.Strategy.Steps = []fixture.Step{fixture.Scale(1), testerStep(), fixture.Pause()}
 	testers := watchTesters(app)
@@ -70,8 +66,19 @@ func headerFidelity(e *fixture.Env) {
 	}
 
 	if e.Target.Features[feature.RuleNames] {
-		app.ExpectWarning(fixture.WarningCheck, "testers", "by-query")
+		app.ExpectWarning(fixture.WarningCheck, "testers", byQuery)
 		// A policy that targets a rule by name does not cover its copy.
 		app.ExpectWarning(fixture.WarningCheck, "testers", "orders")
 	}
+}
+
+const byQuery = "by-query"
+
+// neighbourByQuery returns a rule that only a query parameter sets apart from the Rollout's, and watches its traffic.
+func neighbourByQuery(e *fixture.Env) gatewayv1.HTTPRouteRule {
+	rule := fixture.Rule("/", fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1))
+	rule.Name = new(gatewayv1.SectionName(byQuery))
+	rule.Matches[0].QueryParams = []gatewayv1.HTTPQueryParamMatch{{Name: "view", Value: "print"}}
+	e.AddNeighbour("neighbour by query", e.App.Route.Request("/?view=print"), e.Neighbour.Name)
+	return rule
 }

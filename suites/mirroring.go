@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/fixture"
@@ -72,6 +73,37 @@ func mirroring() []Spec {
 				app.ExpectClean()
 			},
 		},
+		{
+			ID: "mirror-refused", Topic: "Mirroring", Needs: []feature.Feature{feature.MirrorStep, feature.Mirror, feature.RuleNames}, Seconds: 20,
+			Title: "A mirror step is held with a Warning Event if it would take another rule's requests or shed a named rule's policies",
+			Run:   func(e *fixture.Env) { mirrorRefused(e, name) },
+		},
+	}
+}
+
+func mirrorRefused(e *fixture.Env, step string) {
+	greedy, named := e.App, e.AddApp("named")
+	// A method outranks a query parameter, so a copy for GET requests would take these.
+	greedy.Route.Spec.Rules = append(greedy.Route.Spec.Rules, neighbourByQuery(e))
+	named.Route = named.AddRoute(fixture.HTTPRoute, named.Name)
+	named.Route.Spec.Rules[0].Name = new(gatewayv1.SectionName("guarded"))
+	obstacles := map[*fixture.App]string{greedy: byQuery, named: "guarded"}
+	for app := range obstacles {
+		app.Plugin["allowMirror"] = true
+		app.Strategy.Steps = []fixture.Step{fixture.Scale(1), fixture.MirrorRoute(step, nil), fixture.Pause()}
+	}
+	e.Start()
+	greedy.Deploy("v2")
+	named.Deploy("v2")
+	for app, rule := range obstacles {
+		app.ExpectWarning(fixture.WarningCheck, step, rule)
+	}
+	e.EditNeighbour()
+	for app := range obstacles {
+		expectHeld(e, app, "its mirror step would do harm")
+		app.Abort()
+		app.AwaitAborted()
+		app.ExpectClean()
 	}
 }
 

@@ -58,6 +58,29 @@ func ownership() []Spec {
 				app.ExpectWarning(fixture.WarningCheck, legacy.Name, "33")
 			},
 		},
+		{
+			ID: "third-backend-on-demand", Topic: "Third backend", Seconds: 20,
+			Title: "With onDemand, a rule that has a third backend is refused with a Warning Event, and its traffic stays as it was",
+			Run: func(e *fixture.Env) {
+				app := e.App
+				app.OnDemand()
+				app.Strategy.Steps = fixture.Pauses(20)
+				legacy := e.AddService("legacy")
+				app.Route.Probe.Also = []string{legacy.Name}
+				e.Start()
+				// Only now, since the refusal would hold up the first deploy too.
+				app.Act("add a third backend")
+				app.Route.Edit(func(route *gatewayv1.HTTPRoute) {
+					route.Spec.Rules[0].BackendRefs = append(route.Spec.Rules[0].BackendRefs, fixture.Ref(fixture.HTTPRoute, legacy.Name, 1))
+				})
+				app.ExpectNoWrites(func() {
+					app.Deploy("v2")
+					app.ExpectWarning(fixture.WarningCheck, "onDemand", legacy.Name)
+					app.ExpectSplit(traffic.Split{"v1": 50, legacy.Name: 50})
+				})
+				expectHeld(e, app, "its rule has a third backend")
+			},
+		},
 	}
 }
 
