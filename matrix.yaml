@@ -93,12 +93,12 @@ cells:
   - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
 
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || plugin-will-not-start}
-  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start}
+  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start || tcp || tls-passthrough}
   - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary || cluster-without-v1}
-  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core || tcp || tls-passthrough}
   - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core}
   - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || plugin-will-not-start}
-  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core || header-lifecycle}
   - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
 
   - {provider: traefik, version: latest, gatewayAPI: v1.7.1}
@@ -139,9 +139,9 @@ knownIssues:
     provider: envoy
     intermittent: true
     reason: >-
-      Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. Requests
-      with the header can get 503 just after its rule is written: for 15 ms in one run, and for 3 s on an overloaded proxy.
-      Every spec with a header route is open to this. Ordinary requests are still judged.
+      Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
+      that meets a header rule just as it is added or removed gets 503, which Envoy counts as no_cluster. Every spec with a
+      header route is open to this. Ordinary requests are still judged.
   - {<<: *new-rule-on-envoy, spec: header-lifecycle}
   - {<<: *new-rule-on-envoy, spec: header-matches}
   - {<<: *new-rule-on-envoy, spec: header-fidelity}
@@ -159,6 +159,13 @@ knownIssues:
   - {<<: *new-rule-on-envoy, spec: git-sync-client-side}
   - {<<: *new-rule-on-envoy, spec: git-sync-server-side}
   - {<<: *new-rule-on-envoy, spec: header-rule-stripped}
+  - spec: mirror
+    check: failed-requests
+    provider: envoy
+    intermittent: true
+    reason: >-
+      A mirror rule has a cluster of its own in Envoy, like a header rule, but it serves ordinary requests. One that meets the
+      rule just as it is added or removed gets 503 (no_cluster): 1 of 6,321 did.
   - spec: header-lifecycle
     check: neighbour-requests
     provider: envoy
@@ -166,14 +173,5 @@ knownIssues:
     reason: >-
       Envoy Gateway names a cluster after its rule's index, so a user's rule that stands after a header rule changes cluster
       when that one is removed: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
-  - &udp-sessions-on-envoy
-    spec: udp
-    check: sample-size
-    provider: envoy
-    reason: >-
-      Envoy keeps at most 1,024 sessions for a UDPRoute, each for a minute, and no BackendTrafficPolicy raises that. The
-      canary's share is right (19.8% of 620 for a weight of 20), but an exact sample needs more sessions, and those are dropped.
-      The spec ends there, so promotion is not judged.
-  - {<<: *udp-sessions-on-envoy, check: failed-requests}
 
 waivers: []

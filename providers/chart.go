@@ -1,5 +1,7 @@
 package providers
 
+import "github.com/trueweight/trueweight/internal/target"
+
 // Helm says how a gateway is installed on kind from its makers' charts, which matrix.yaml names.
 //
 // The harness creates the GatewayClass, the Gateway and a Service in front of the proxy. The values must
@@ -11,6 +13,8 @@ type Helm struct {
 	Releases map[string]Release
 	// Controller reads the routes, and Proxy carries the traffic. They may be the same.
 	Controller, Proxy Workload
+	// Policies holds YAML of the gateway's own objects, which is applied if the Gateway has a listener for the protocol.
+	Policies map[target.Protocol]string
 }
 
 // Release is one installed chart.

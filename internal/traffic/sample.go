@@ -14,7 +14,9 @@ const (
 	smallShare = 0.05
 
 	sampleSenders = 8
-	sampleTime    = 3 * time.Minute
+	// A UDP session outlasts its one request, and a gateway holds only so many. This keeps to 320 new ones a second.
+	udpPause   = 25 * time.Millisecond
+	sampleTime = 3 * time.Minute
 	// A sample gives up on a route that is down.
 	sampleFailures = 100
 )
@@ -47,8 +49,11 @@ func (p *Probe) Sample(ctx context.Context, want Split) *Judge {
 	judge := NewJudge(want, p.client.request.Protocol.Tolerance())
 	bounded, cancel := context.WithTimeout(ctx, sampleTime)
 	defer cancel()
-	failures := 0
-	p.drive(bounded, sampleSenders, 0, func(record Record) bool {
+	failures, pause := 0, time.Duration(0)
+	if p.client.request.Protocol == UDP {
+		pause = udpPause
+	}
+	p.drive(bounded, sampleSenders, pause, func(record Record) bool {
 		if record.Err != nil {
 			failures++
 			return failures >= sampleFailures

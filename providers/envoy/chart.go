@@ -3,6 +3,7 @@ package envoy
 import (
 	_ "embed"
 
+	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
 )
 
@@ -18,6 +19,7 @@ func (Provider) Helm() providers.Helm {
 			"gateway-crds-helm": {Name: "eg-crds", Values: "crds: {envoyGateway: {enabled: true}, gatewayAPI: {enabled: false}}"},
 			"gateway-helm":      {Name: "eg", Values: values},
 		},
+		Policies: map[target.Protocol]string{target.UDP: udpPolicy},
 		Controller: providers.Workload{
 			Name: "envoy-gateway", Namespace: namespace, Container: "envoy-gateway",
 			Labels: map[string]string{"control-plane": "envoy-gateway"},

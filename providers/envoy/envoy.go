@@ -2,10 +2,15 @@
 package envoy
 
 import (
+	_ "embed"
+
 	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 )
+
+//go:embed udp-policy.yaml
+var udpPolicy string
 
 // Provider is Envoy Gateway.
 type Provider struct{}

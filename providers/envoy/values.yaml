@@ -2,6 +2,7 @@
 crds: {enabled: false}
 config:
   envoyGateway:
+    extensionApis: {enableEnvoyPatchPolicy: true}
     provider:
       kubernetes:
         # A frozen API server would cost the controller its lease.

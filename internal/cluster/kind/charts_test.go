@@ -67,7 +67,7 @@ func TestChartsOfGateways(t *testing.T) {
 				g.Expect(object.GetAnnotations()).NotTo(HaveKey(consts.BundleVersionAnnotation), "the chart would replace the cell's Gateway API")
 				g.Expect(object.GetObjectKind().GroupVersionKind().Group).NotTo(Equal(gatewayv1.GroupName), "the harness creates %s", object.GetName())
 			}
-			g.Expect(server.Client.ApplyAll(ctx, c.gatewayObjects()...)).To(Succeed())
+			g.Expect(c.applyGateway(ctx, server.Client)).To(Succeed())
 
 			controller, _ := checkController(t, server.Client, c.gateway)
 			for _, resource := range []string{"gatewayclasses", "gateways", "httproutes"} {

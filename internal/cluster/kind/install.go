@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
@@ -62,11 +62,11 @@ func (c *Cluster) installGateway(ctx context.Context) error {
 	if err := c.installReleases(ctx, c.gateway); err != nil {
 		return err
 	}
-	return c.client.ApplyAll(ctx, c.gatewayObjects()...)
+	return c.applyGateway(ctx, c.client)
 }
 
-// gatewayObjects are what the harness adds to a provider's charts.
-func (c *Cluster) gatewayObjects() []client.Object {
+// applyGateway applies what the harness adds to a provider's charts.
+func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
 	class, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
 	proxy := c.gateway.Proxy
 	entry := providers.ProxyService(proxy.Namespace, "trueweight-entry", proxy.Labels, c.gatewayListeners())
@@ -76,7 +76,15 @@ func (c *Cluster) gatewayObjects() []client.Object {
 	for i := range entry.Spec.Ports {
 		entry.Spec.Ports[i].NodePort = nodePort(i)
 	}
-	return []client.Object{install.Namespace(providers.GatewayNamespace), class, gateway, entry}
+	if err := to.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace), class, gateway, entry); err != nil {
+		return err
+	}
+	for _, listener := range c.gatewayListeners() {
+		if err := to.ApplyYAML(ctx, c.gateway.Policies[listener.Protocol]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) awaitCell(ctx context.Context) error {

@@ -1,5 +1,6 @@
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyGateway
+extensionApis: {enableEnvoyPatchPolicy: true}
 gateway:
   controllerName: gateway.envoyproxy.io/gatewayclass-controller
 logging:
