@@ -17,6 +17,9 @@ const (
 	// readinessLead is for an endpoint that may just have turned ready, which Envoy holds back for a second
 	// (update_merge_window).
 	readinessLead = time.Second + endpointsLead
+	// drainLead lets a gateway stop using a Service before its pods go. Istio sends both changes in one push if they
+	// come together, the endpoints first.
+	drainLead = time.Second + endpointsLead
 )
 
 // readiness is how far the canary is from taking requests.
@@ -103,5 +106,14 @@ func (c *call) awaitServing(ctx context.Context, service, revision string) {
 	})
 	if seen {
 		sleep(ctx, readinessLead)
+	}
+}
+
+// awaitDrain follows a write that takes stable's last weight. With dynamicStableScale the controller removes
+// stable's pods as soon as the call returns.
+func (c *call) awaitDrain(ctx context.Context, o outcome) {
+	subject := c.subject(o.target.RuleNames)
+	if c.canary().DynamicStableScale && o.live.Weighs(subject, subject.Stable) && !o.Route.Weighs(subject, subject.Stable) {
+		sleep(ctx, drainLead)
 	}
 }

@@ -158,6 +158,7 @@ func (c *call) apply(ctx context.Context, t target, live *route.Route, g goal) (
 		}
 		if err == nil {
 			c.logWrite(o, intent)
+			c.awaitDrain(ctx, o)
 		}
 		return o, err
 	}
