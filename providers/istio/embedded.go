@@ -56,6 +56,8 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 		"PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER=false",
 		// At the default of one for each turn of the event loop, new connections to a busy worker wait for seconds.
 		"MAX_CONNECTIONS_PER_SOCKET_EVENT_LOOP=0",
+		// As in values.yaml, which gives the reason.
+		"PILOT_DEBOUNCE_MAX=1s",
 	}
 	err = host.Run(providers.ControllerProcess, istiod, env, "discovery",
 		"--kubeconfig", host.Kubeconfig, "--namespace", istiodNamespace, "--meshConfig", mesh,

@@ -5,6 +5,10 @@ global:
   proxy:
     resources:
       requests: {cpu: 300m}
+env:
+  # An aborted Rollout keeps istiod from pushing for this long. The specs keep old pods for a tenth of the default 30 s,
+  # so this is a tenth of its default too.
+  PILOT_DEBOUNCE_MAX: 1s
 autoscaleEnabled: false
 resources:
   requests: {cpu: 100m, memory: 256Mi}
