@@ -173,5 +173,12 @@ knownIssues:
     reason: >-
       Envoy Gateway names a cluster after its rule's index, so a user's rule that stands after a header rule changes cluster
       when that one is removed: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
+  - spec: udp
+    check: failed-requests
+    provider: envoy
+    intermittent: true
+    reason: >-
+      A datagram that is under way when the weights change can be lost: 1 of 3,830 was, sent 12 ms after stable lost its
+      weight. The likely cause is that Envoy ends the sessions of a host that leaves the cluster. Shares are still judged.
 
 waivers: []
