@@ -173,6 +173,13 @@ knownIssues:
     reason: >-
       Envoy Gateway names a cluster after its rule's index, so a user's rule that stands after a header rule changes cluster
       when that one is removed: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
+  - spec: header-lifecycle
+    check: wrong-backend
+    provider: envoy
+    intermittent: true
+    reason: >-
+      When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
+      1 of 3,652 requests with that header reached the user's backend. Do not append rules to a route in the middle of a canary.
   - spec: udp
     check: failed-requests
     provider: envoy
