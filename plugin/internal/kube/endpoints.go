@@ -16,10 +16,14 @@ var (
 )
 
 // ReadyPods counts a Service's ready endpoints: those that are pods of the revision, and the others.
+// With no revision, all of them match.
 func (c *Client) ReadyPods(ctx context.Context, namespace, service, revision string) (matching, others int, err error) {
 	ready, err := c.readyInSlices(ctx, namespace, service)
 	if err != nil {
 		return 0, 0, err
+	}
+	if revision == "" {
+		return len(ready), 0, nil
 	}
 	wanted, err := list[metav1.PartialObjectMetadata](ctx, c, pods, namespace, hashLabel+"="+revision, metadataOnly, nil)
 	if err != nil {

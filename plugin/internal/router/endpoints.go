@@ -2,12 +2,10 @@ package router
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
@@ -22,7 +20,7 @@ const (
 	drainLead = time.Second + endpointsLead
 )
 
-// readiness is how far the canary is from taking requests.
+// readiness is how far a Service is from taking requests.
 type readiness int
 
 const (
@@ -33,22 +31,41 @@ const (
 	serving
 )
 
-// canaryReadiness waits briefly for endpoints if asked to.
-func (c *call) canaryReadiness(ctx context.Context, wait bool) (readiness, error) {
-	f, patience := &c.facts.canaryNow, time.Duration(0)
-	if wait {
-		f, patience = &c.facts.canarySoon, c.patience()
+// sighting is what a call found behind a Service.
+type sighting struct {
+	state readiness
+	// at is when its endpoints were seen. It is zero if they were not, or cannot be read.
+	at time.Time
+}
+
+// lookout asks for pods of a revision behind a Service. With no revision, any pod will do.
+type lookout struct {
+	service, revision string
+	// patient waits briefly for endpoints.
+	patient bool
+}
+
+func (c *call) sight(ctx context.Context, l lookout) (sighting, error) {
+	var patience time.Duration
+	if l.patient {
+		patience = c.patience()
 	}
-	return f.get(ctx, patience+c.asideTimeout(), func(ctx context.Context) (readiness, error) {
-		revision := c.ro.Status.CurrentPodHash
-		if has, err := c.hasAvailablePod(ctx, revision); !has {
-			return noPods, err
+	return c.facts.sighting(l).get(ctx, patience+c.asideTimeout(), func(ctx context.Context) (found sighting, _ error) {
+		if l.revision != "" {
+			if has, err := c.hasAvailablePod(ctx, l.revision); !has {
+				return sighting{state: noPods}, err
+			}
 		}
-		_, canary := config.Services(c.ro)
-		if c.awaitEndpoints(ctx, canary, revision, patience, func(matching, _ int) bool { return matching > 0 }) {
-			return serving, nil
+		found.state = noEndpoints
+		if c.awaitEndpoints(ctx, l.service, l.revision, patience, func(matching, _ int) bool {
+			if matching > 0 {
+				found.at = time.Now()
+			}
+			return matching > 0
+		}) {
+			found.state = serving
 		}
-		return noEndpoints, nil
+		return found, nil
 	})
 }
 
@@ -71,7 +88,7 @@ func (c *call) awaitEndpoints(ctx context.Context, service, revision string, pat
 // The write goes ahead in any case, so this holds up no step and no abort for long.
 func (c *call) awaitNewcomers(ctx context.Context, o outcome, split *route.Split) {
 	subject := c.subject(o.target.RuleNames)
-	// The revision that must be among a Service's endpoints. For an experiment's, any will do.
+	// The revision that must be among each Service's endpoints.
 	revisions := map[string]string{subject.Canary: c.ro.Status.CurrentPodHash}
 	if c.canary().DynamicStableScale {
 		revisions[subject.Stable] = c.ro.Status.StableRS // Otherwise stable is never empty.
@@ -84,29 +101,16 @@ func (c *call) awaitNewcomers(ctx context.Context, o outcome, split *route.Split
 	// One bound for them all leaves the write most of the call's time.
 	ctx, cancel := context.WithTimeout(ctx, c.patience())
 	defer cancel()
+	var latest time.Time
 	for service, revision := range revisions {
 		byWeight := o.Route.Weighs(subject, service) && !o.live.Weighs(subject, service)
 		if byWeight || service == subject.Canary && len(o.NewSteps) > 0 {
-			once, _ := c.facts.awaited.LoadOrStore(service, new(sync.Once))
-			once.(*sync.Once).Do(func() { c.awaitServing(ctx, service, revision) })
+			if found, _ := c.sight(ctx, lookout{service, revision, true}); found.at.After(latest) {
+				latest = found.at
+			}
 		}
 	}
-}
-
-func (c *call) awaitServing(ctx context.Context, service, revision string) {
-	if revision != "" {
-		if has, _ := c.hasAvailablePod(ctx, revision); !has {
-			return
-		}
-	}
-	var seen bool
-	c.awaitEndpoints(ctx, service, revision, c.patience(), func(matching, others int) bool {
-		seen = matching > 0 || revision == "" && others > 0
-		return seen
-	})
-	if seen {
-		sleep(ctx, readinessLead)
-	}
+	sleep(ctx, time.Until(latest.Add(readinessLead)))
 }
 
 // awaitDrain follows a write that takes stable's last weight. With dynamicStableScale the controller removes

@@ -45,12 +45,24 @@ func (f *fact[T]) get(ctx context.Context, timeout time.Duration, read func(cont
 
 type facts struct {
 	stableHasPod, stableSwitched fact[bool]
-	canaryNow, canarySoon        fact[readiness]
 	ports                        fact[map[string][]corev1.ServicePort]
 	steps                        fact[[]route.Step]
 	neighbours                   fact[[]*route.Route]
-	// awaited has a *sync.Once for each Service that awaitNewcomers has waited for.
-	awaited sync.Map
+
+	mu        sync.Mutex
+	sightings map[lookout]*fact[sighting]
+}
+
+func (f *facts) sighting(l lookout) *fact[sighting] {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.sightings == nil {
+		f.sightings = map[lookout]*fact[sighting]{}
+	}
+	if f.sightings[l] == nil {
+		f.sightings[l] = new(fact[sighting])
+	}
+	return f.sightings[l]
 }
 
 func (c *call) hasAvailablePod(ctx context.Context, revision string) (bool, error) {

@@ -107,9 +107,10 @@ func (c *call) addSteps(ctx context.Context, intent *route.Intent, t target, liv
 		return false
 	}
 	// Rules that are already there must leave an empty canary at once.
-	record, _ := live.Record(c.subject(t.RuleNames))
-	state, err := c.canaryReadiness(ctx, mayWait && !record.HasRules())
-	intent.CanaryEmpty = state != serving && (err == nil || !record.HasRules())
+	subject := c.subject(t.RuleNames)
+	record, _ := live.Record(subject)
+	canary, err := c.sight(ctx, lookout{subject.Canary, c.ro.Status.CurrentPodHash, mayWait && !record.HasRules()})
+	intent.CanaryEmpty = canary.state != serving && (err == nil || !record.HasRules())
 
 	for i, step := range intent.Steps {
 		if !step.IsMirror() || step.Percent == 0 || step.Denied != nil {
@@ -124,7 +125,7 @@ func (c *call) addSteps(ctx context.Context, intent *route.Intent, t target, liv
 			intent.Siblings = append(intent.Siblings, other.GetName())
 		}
 	}
-	return intent.CanaryEmpty && (state == noEndpoints || err != nil)
+	return intent.CanaryEmpty && (canary.state == noEndpoints || err != nil)
 }
 
 // mirrorPermitted asks the GatewayClass, because some gateways answer 500 to a mirror filter and report no fault.
