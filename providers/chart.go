@@ -13,7 +13,7 @@ type Helm struct {
 	Releases map[string]Release
 	// Controller reads the routes, and Proxy carries the traffic. They may be the same.
 	Controller, Proxy Workload
-	// Policies holds YAML of the gateway's own objects, which is applied if the Gateway has a listener for the protocol.
+	// Policies holds YAML of the gateway's own objects, by the listener that they are for. See ApplyPolicies.
 	Policies map[target.Protocol]string
 }
 

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/target"
 )
@@ -107,6 +109,16 @@ func Gateway(provider Provider, cell matrix.Cell) (*gatewayv1.GatewayClass, *gat
 		ObjectMeta: metav1.ObjectMeta{Name: class.Name, Annotations: class.Annotations},
 		Spec:       gatewayv1.GatewayClassSpec{ControllerName: gatewayv1.GatewayController(class.Controller)},
 	}, gateway
+}
+
+// ApplyPolicies applies the provider's policies for the listeners that the cell has, on any cluster that the harness makes.
+func ApplyPolicies(ctx context.Context, to *kube.Client, provider Provider, cell matrix.Cell) error {
+	for _, l := range Listeners(Features(provider, cell)) {
+		if err := to.ApplyYAML(ctx, provider.Helm().Policies[l.Protocol]); err != nil {
+			return fmt.Errorf("apply the policies of the %s listener: %w", l.Protocol, err)
+		}
+	}
+	return nil
 }
 
 // Target describes the cell to the specs. Traffic for a listener enters at hostPort on loopback.

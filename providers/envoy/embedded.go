@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/install"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/programs"
@@ -59,11 +58,6 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	}
 	if err := host.Client.ApplyYAML(ctx, proxySettings); err != nil {
 		return err
-	}
-	if host.Features[feature.UDPRoute] {
-		if err := host.Client.ApplyYAML(ctx, udpPolicy); err != nil {
-			return err
-		}
 	}
 	host.Gateway.Spec.Infrastructure = &gatewayv1.GatewayInfrastructure{
 		ParametersRef: &gatewayv1.LocalParametersReference{Group: "gateway.envoyproxy.io", Kind: "EnvoyProxy", Name: "embedded"},

@@ -113,6 +113,9 @@ func (c *Cluster) startGateway(ctx context.Context) error {
 	if err := client.ApplyAll(ctx, host.Class, host.Gateway); err != nil {
 		return err
 	}
+	if err := providers.ApplyPolicies(ctx, client, c.Provider, c.Cell); err != nil {
+		return err
+	}
 	if err := cluster.AwaitAccepted(ctx, client, host.Gateway); err != nil {
 		return err
 	}

@@ -79,12 +79,7 @@ func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
 	if err := to.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace), class, gateway, entry); err != nil {
 		return err
 	}
-	for _, listener := range c.gatewayListeners() {
-		if err := to.ApplyYAML(ctx, c.gateway.Policies[listener.Protocol]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return providers.ApplyPolicies(ctx, to, c.options.Provider, c.options.Cell)
 }
 
 func (c *Cluster) awaitCell(ctx context.Context) error {
