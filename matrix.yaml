@@ -107,6 +107,14 @@ cells:
   - {provider: kong, version: latest, gatewayAPI: v1.6.3}
 
 knownIssues:
+  - spec: canary-rule-after-abort
+    check: header-requests
+    rollouts: v1.10.1
+    intermittent: true
+    reason: >-
+      After an abort the Rollouts controller flips the canary Service's selector in a loop, and can point it at pods that it
+      has just scaled down. A user's rule with only that Service then gets 503: 64 of 523 requests did on Kong, which served
+      the empty Service for 3 s. Use a setHeaderRoute step instead, whose rule goes with the abort.
   - spec: one-percent-on-ten-pods
     check: split
     provider: kong

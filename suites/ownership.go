@@ -19,6 +19,11 @@ func ownership() []Spec {
 			Run:   userRules,
 		},
 		{
+			ID: "canary-rule-after-abort", Topic: topic, Seconds: 35,
+			Title: "A rule with only the canary keeps serving while an aborted canary's pods are replaced or removed",
+			Run:   canaryRuleAfterAbort,
+		},
+		{
 			ID: "rule-scope", Topic: topic, Needs: []feature.Feature{feature.RuleNames}, Seconds: 30,
 			Title: "With ruleName, another rule that holds both Services keeps its own weights",
 			Run: func(e *fixture.Env) {
@@ -102,6 +107,8 @@ func userRules(e *fixture.Env) {
 	app.Strategy.Steps = []fixture.Step{
 		fixture.Scale(1), fixture.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Exact: "yes"}), fixture.Weight(100), fixture.Pause(),
 	}
+	// Keeping the pods leaves only the plugin to judge. What happens when they go is for canaryRuleAfterAbort.
+	app.Strategy.AbortScaleDownDelaySeconds = new(int32(600))
 	e.Start()
 
 	app.Deploy("v2")
@@ -110,9 +117,32 @@ func userRules(e *fixture.Env) {
 	app.Abort()
 	app.ExpectAborted()
 	app.ExpectClean()
-	app.Deploy("v3")
+	app.Retry()
 	app.ExpectPaused(100)
 	app.Promote()
 	app.ExpectHealthy()
+	app.ExpectClean()
+}
+
+// canaryRuleAfterAbort depends on where the controller points the canary Service, which no plugin decides.
+func canaryRuleAfterAbort(e *fixture.Env) {
+	app, route := e.App, e.App.Route
+	rule := fixture.Rule("/", fixture.Ref(fixture.HTTPRoute, app.CanaryService, 1))
+	rule.Matches[0].Headers = []gatewayv1.HTTPHeaderMatch{{Name: "X-Preview", Value: "yes"}}
+	route.Spec.Rules = append(route.Spec.Rules, rule)
+	preview := app.Watch("the canary's own rule", route.Request("/", "X-Preview", "yes"))
+	app.Strategy.Steps = fixture.Pauses(100)
+	e.Start()
+
+	for _, revision := range []string{"v2", "v3"} {
+		app.Deploy(revision)
+		app.ExpectPaused(100)
+		preview.ExpectSplit(app.Split(100))
+		app.Abort()
+		app.ExpectAborted()
+	}
+	app.AwaitGone("v3")
+	e.EditNeighbour()
+	preview.ExpectSplit(app.Split(0))
 	app.ExpectClean()
 }
