@@ -17,8 +17,9 @@ func headers() []Spec {
 	const topic = "Header routes"
 	return []Spec{
 		{
-			ID: "header-lifecycle", Topic: topic, Seconds: 50,
-			Title: "Two header routes reach only the canary at any weight, and removing one harms neither the other nor a rule added since",
+			// Removing one of two header rules can stall a whole gateway, which other specs would take for their own fault.
+			ID: "header-lifecycle", Topic: topic, Alone: true, Seconds: 50,
+			Title: "Two header routes reach only the canary at any weight, and removing one harms neither the other, a rule added since, nor a neighbour's edit",
 			Run:   headerLifecycle,
 		},
 		{
@@ -79,7 +80,12 @@ func headerLifecycle(e *fixture.Env) {
 	app.Promote()
 	app.AwaitPause()
 	a.ExpectSplit(app.Split(30))
+	e.Act("put a rule in front of a neighbour's")
+	e.SameHost.Edit(func(live *gatewayv1.HTTPRoute) {
+		live.Spec.Rules = slices.Insert(live.Spec.Rules, 0, fixture.Rule("/inserted", fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1)))
+	})
 	b.ExpectSplit(app.Split(100))
+	e.EditNeighbour()
 
 	app.Promote()
 	app.ExpectHealthy()

@@ -126,15 +126,50 @@ func (p *planner) headerRules(step Step) ([]added, error) {
 		if len(matches) == 0 {
 			continue
 		}
-		canary := p.canaryRef(source)
-		canary["weight"] = int64(1)
 		rule.object = source.clone()
 		rule.setChildren("matches", matches)
-		rule.setBackends([]object{canary})
+		rule.setBackends([]object{p.canaryRef(source)})
 		rules = append(rules, rule)
 	}
 	if len(rules) == 0 && len(p.sources) > 0 {
 		return nil, errors.New("every rule of the Rollout already requires another value of that header: use another header")
 	}
 	return rules, nil
+}
+
+// weighHeaderRules gives each header rule, once recorded, a weight that no other has. A lone backend gets every request
+// at any weight. But when a rule takes the place of one with the same backend and weight, Envoy Gateway changes its
+// cluster without resending the endpoints. Envoy then waits 15 s for them, and takes no new cluster of any route.
+func (p *planner) weighHeaderRules(wanted []added) {
+	weigh := func(w added, weight int64) {
+		canary := w.backends()[0]
+		canary["weight"] = weight
+		w.setBackends([]object{canary})
+	}
+	// The weights of rules that go now are taken too, since a new rule may get their place.
+	taken := map[int64]bool{}
+	held := map[ruleRecord][]int64{}
+	for _, o := range p.own {
+		if refs := o.backends(); len(refs) == 1 && o.record.Step != "" {
+			// A weight out of this range is somebody's edit.
+			if weight := weightOf(refs[0]); weight >= 1 && weight <= 2*maxRules && !taken[weight] {
+				taken[weight], held[o.record] = true, append(held[o.record], weight)
+			}
+		}
+	}
+	free := int64(1)
+	for i, w := range wanted {
+		switch record := p.after.Rules[i]; {
+		case w.mirror:
+		case len(held[record]) > 0:
+			weigh(w, held[record][0])
+			held[record] = held[record][1:]
+		default:
+			for taken[free] {
+				free++
+			}
+			taken[free] = true
+			weigh(w, free)
+		}
+	}
 }

@@ -113,6 +113,7 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 
 	copies := p.wantedRules()
 	p.nameRules(copies)
+	p.weighHeaderRules(copies)
 	wanted.setRules(p.placeRules(rules, copies))
 
 	specChanged := !reflect.DeepEqual(live.spec(), wanted.spec())

@@ -179,6 +179,7 @@ func (w *world) call(s Subject, intent Intent) {
 		w.t.Fatalf("the other Rollout's rules changed from %v to %v", others, now)
 	}
 	w.checkLimits()
+	w.checkHeaderWeights(s)
 	_, labelled := w.live.GetLabels()["busy"]
 	if changed := !reflect.DeepEqual(w.live.spec(), w.git.spec()); changed && !labelled {
 		w.t.Fatalf("the route is changed, but has no label: %v", w.live.Object)
@@ -195,6 +196,20 @@ func (w *world) othersRules(s Subject) []object {
 		}
 	}
 	return found
+}
+
+// checkHeaderWeights wants each of the Rollout's header rules to have a weight of its own.
+func (w *world) checkHeaderWeights(s Subject) {
+	seen := map[int64]bool{}
+	for _, r := range w.live.rules()[len(w.owners):] {
+		if refs := r.backends(); len(refs) == 1 && refs[0].text("name") == s.Canary && len(r.children("filters")) == 0 {
+			weight := weightOf(refs[0])
+			if weight < 1 || seen[weight] {
+				w.t.Fatalf("%s has the weight %d, which is 0 or another header rule's: %v", r, weight, w.live.Object)
+			}
+			seen[weight] = true
+		}
+	}
 }
 
 func (w *world) checkLimits() {
