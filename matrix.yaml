@@ -146,6 +146,7 @@ knownIssues:
     check: header-requests
     provider: envoy
     intermittent: true
+    atMost: 10
     reason: >-
       Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
       that meets a header rule just as it is added or removed gets 503, which Envoy counts as no_cluster. Every spec with a
@@ -171,6 +172,7 @@ knownIssues:
     check: failed-requests
     provider: envoy
     intermittent: true
+    atMost: 10
     reason: >-
       A mirror rule has a cluster of its own in Envoy, like a header rule, but it serves ordinary requests. One that meets the
       rule just as it is added or removed gets 503 (no_cluster): 1 of 6,321 did.
@@ -178,13 +180,15 @@ knownIssues:
     check: neighbour-requests
     provider: envoy
     intermittent: true
+    atMost: 10
     reason: >-
-      Envoy Gateway names a cluster after its rule's index, so a user's rule that stands after a header rule changes cluster
-      when that one is removed: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
+      Envoy Gateway names a cluster after its rule's index, so a user's rule changes cluster when a rule before it comes
+      or goes, such as a header rule: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
   - spec: header-lifecycle
     check: wrong-backend
     provider: envoy
     intermittent: true
+    atMost: 10
     reason: >-
       When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
       1 of 3,652 requests with that header reached the user's backend. Do not append rules to a route in the middle of a canary.
@@ -192,6 +196,7 @@ knownIssues:
     check: failed-requests
     provider: envoy
     intermittent: true
+    atMost: 10
     reason: >-
       A datagram that is under way when the weights change can be lost: 1 of 3,830 was, sent 12 ms after stable lost its
       weight. The likely cause is that Envoy ends the sessions of a host that leaves the cluster. Shares are still judged.

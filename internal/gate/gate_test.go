@@ -36,6 +36,7 @@ func TestEachFlawHasItsReason(t *testing.T) {
 		"beta was 1.9.9 and is now 2.0.0":    {gate.Stale, func(r *result.Result) { r.Cell.Release.Programs = map[string]string{"beta": "1.9.9"} }},
 		"rollouts was 2.0.0 and is now 2.43": {gate.Stale, func(r *result.Result) { r.Cell.Rollouts.Chart.Version = "2.0.0" }},
 		"mirror/share was declared":          {gate.Stale, func(r *result.Result) { r.Cell.KnownIssues = []matrix.KnownIssue{{Spec: "mirror", Check: "share"}} }},
+		"declared for at most 9 requests":    {gate.Stale, func(r *result.Result) { r.Cell.KnownIssues = []matrix.KnownIssue{{AtMost: 9}} }},
 		`it ran only "core"`:                 {gate.Focused, func(r *result.Result) { r.Focus = "core" }},
 		"did not finish":                     {gate.Interrupted, func(r *result.Result) { r.Interrupted = true }},
 		"it judged no spec":                  {gate.Empty, func(r *result.Result) { r.Specs = nil }},

@@ -83,6 +83,9 @@ func pins(cell matrix.Cell) map[string]string {
 		if issue.Intermittent {
 			state = "intermittent"
 		}
+		if issue.AtMost > 0 {
+			state += fmt.Sprintf(" for at most %d requests", issue.AtMost)
+		}
 		pins["known issue "+issue.Spec+"/"+issue.Check] = state
 	}
 	return pins

@@ -106,6 +106,8 @@ type KnownIssue struct {
 	Reason   string `yaml:"reason" json:"reason"`
 	// Intermittent keeps the spec from turning red when it passes.
 	Intermittent bool `yaml:"intermittent" json:"intermittent,omitempty"`
+	// AtMost is how many of one probe's requests it excuses, so that a known blip hides no outage. 0 is no limit.
+	AtMost int `yaml:"atMost" json:"atMost,omitempty"`
 }
 
 // Waiver lets the gate pass without a provider's required cells until it expires.

@@ -97,6 +97,7 @@ func TestProblemsNameTheLineAndTheRemedy(t *testing.T) {
 		{"{min: v1.5}", "{min: v1.5.1}", "must be a minor version"},
 		{"channel: experimental", "channel: experimentl", `m.yaml:22: providers[0].releases[1].needs.channel: unknown channel "experimentl": did you mean "experimental"?`},
 		{`"https://traefik.github.io/charts"`, "charts", "m.yaml:20: providers[0].releases[0].charts[0].repo: must be an address"},
+		{"check: no-failed-requests, ", "check: split, atMost: -1, ", "m.yaml:38: knownIssues[0].atMost: -1 is not a number of requests"},
 		{"check: no-failed-requests, ", "", "m.yaml:38: knownIssues[0].check: is missing"},
 		{"version: 2.11,", "version: 2.12,", `knownIssues[0].version: unknown traefik version "2.12"`},
 		{"provider: traefik, version: 2.11,", "version: 2.11,", "name the provider too"},

@@ -199,6 +199,9 @@ func (c *checker) knownIssues(m *Matrix) {
 		c.present(path+".spec", issue.Spec)
 		c.present(path+".check", issue.Check)
 		c.present(path+".reason", issue.Reason)
+		if issue.AtMost < 0 {
+			c.at(path+".atMost", "%d is not a number of requests: give 1 or more, or remove it for no limit", issue.AtMost)
+		}
 		_, err := m.pickRollouts(issue.Rollouts)
 		c.reference(path, err)
 		provider, err := m.pickProvider(issue.Provider)

@@ -32,6 +32,8 @@ type Failure struct {
 	Check string `json:"check"`
 	// Message says what was wanted and what was seen.
 	Message string `json:"message"`
+	// Requests counts the background requests that failed, where that is what the check found.
+	Requests int `json:"requests,omitempty"`
 }
 
 // Transition is one change of the split, and the sample that judged it. Shares are the canary's, from 0 to 1.

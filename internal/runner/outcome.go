@@ -37,7 +37,7 @@ func applyCell(cell matrix.Cell, r result.Spec) result.Spec {
 
 	issues := slices.DeleteFunc(slices.Clone(cell.KnownIssues), func(issue matrix.KnownIssue) bool { return issue.Spec != r.ID })
 	undeclared := slices.ContainsFunc(r.Failures, func(failure result.Failure) bool {
-		return !slices.ContainsFunc(issues, func(issue matrix.KnownIssue) bool { return issue.Check == failure.Check })
+		return !slices.ContainsFunc(issues, func(issue matrix.KnownIssue) bool { return excuses(issue, failure) })
 	})
 	if undeclared {
 		return r
@@ -61,4 +61,9 @@ func applyCell(cell matrix.Cell, r result.Spec) result.Spec {
 			"wanted the check %q to fail, as matrix.yaml declares; it held: remove the known issue, or mark it intermittent", issue.Check))
 	}
 	return r
+}
+
+// excuses reports whether the issue covers the failure. One with a limit covers only failures that count requests.
+func excuses(issue matrix.KnownIssue, failure result.Failure) bool {
+	return issue.Check == failure.Check && (issue.AtMost == 0 || failure.Requests > 0 && failure.Requests <= issue.AtMost)
 }

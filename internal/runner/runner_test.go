@@ -129,6 +129,16 @@ func TestKnownIssues(t *testing.T) {
 	}
 }
 
+func TestKnownIssueWithALimitHidesNoOutage(t *testing.T) {
+	cell := matrix.Cell{KnownIssues: []matrix.KnownIssue{{Spec: "s", Check: "header-requests", Reason: "a blip", AtMost: 10}}}
+	for requests, want := range map[int]result.Outcome{0: result.Fail, 1: result.KnownIssue, 10: result.KnownIssue, 11: result.Fail} {
+		spec := result.Spec{ID: "s", Outcome: result.Fail, Failures: []result.Failure{{Check: "header-requests", Requests: requests}}}
+		if got := applyCell(cell, spec).Outcome; got != want {
+			t.Errorf("%d failed requests: got %q, want %q", requests, got, want)
+		}
+	}
+}
+
 func TestRequiredCellMustSupportCore(t *testing.T) {
 	spec := result.Spec{Outcome: result.Unsupported, Labels: []string{result.CoreLabel}}
 	if got := applyCell(matrix.Cell{Required: true}, spec).Outcome; got != result.Fail {
