@@ -26,10 +26,10 @@ func headerLifecycle(r *rig, h1, h2 string) {
 	r.ok(r.step(0), r.setWeight(0))
 	r.Expect(web.inProgress()).To(BeTrue())
 	r.ok(r.step(1), r.setWeight(30))
-	web.expect("stable=70 canary=30", h1+"canary=1", h2+"canary=1")
+	web.expect("stable=70 canary=30", h1+"canary=1", h2+"canary=2")
 	web.expectNoWrite(func() { r.ok(r.step(1), r.setWeight(30)) })
 	r.ok(r.step(2))
-	web.expect("stable=70 canary=30", h2+"canary=1")
+	web.expect("stable=70 canary=30", h2+"canary=2")
 	r.Expect(web.rules()[1].Matches[0].Headers).To(ConsistOf(HaveField("Value", "b")))
 	r.promoted().settle()
 	web.expectAsApplied()
@@ -67,7 +67,7 @@ func TestAHeaderRuleIsAWholeCopy(t *testing.T) {
 		want := rules[i].DeepCopy()
 		r.Expect(want.Retry).NotTo(BeNil())
 		want.Name, want.BackendRefs = &name, want.BackendRefs[1:]
-		want.BackendRefs[0].Weight = new(int32(1))
+		want.BackendRefs[0].Weight = new(int32(1 + i))
 		want.Matches[0].Headers = append(want.Matches[0].Headers,
 			gatewayv1.HTTPHeaderMatch{Name: "x", Type: new(gatewayv1.HeaderMatchExact), Value: "a"},
 			gatewayv1.HTTPHeaderMatch{Name: "z", Type: new(gatewayv1.HeaderMatchRegularExpression), Value: "b+"})
@@ -146,9 +146,9 @@ func TestUsersRulesKeepTheirPlacesAndNames(t *testing.T) {
 	web.patch(`[{op: add, path: /spec/rules/-, value: {matches: [{path: {value: /late}}], backendRefs: [{name: late, port: 80}]}}]`)
 	web.expectNoWrite(func() { r.ok(r.setWeight(0)) })
 	r.ok(r.step(1))
-	web.expect("stable=100 canary=0", "h1: search=1", "h2: canary=1", "late=1", "h1-1: canary=1")
+	web.expect("stable=100 canary=0", "h1: search=1", "h2: canary=2", "late=1", "h1-1: canary=1")
 	r.ok(r.step(2))
-	web.expect("stable=100 canary=0", "h1: search=1", "h2: canary=1", "late=1")
+	web.expect("stable=100 canary=0", "h1: search=1", "h2: canary=2", "late=1")
 }
 
 func TestHeaderRulesFollowTheCanarysPods(t *testing.T) {

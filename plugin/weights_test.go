@@ -178,7 +178,7 @@ func TestOnDemandLeavesTheRouteAsItIsInGit(t *testing.T) {
 
 	web.sync()
 	r.ok(r.step(1), r.setWeight(0))
-	web.expect("stable=1", "stable=7", "beta: canary=1", "beta-1: canary=1")
+	web.expect("stable=1", "stable=7", "beta: canary=1", "beta-1: canary=2")
 
 	// The rule is still known after its match is edited.
 	r.ok(r.setWeight(50))
