@@ -65,7 +65,6 @@ type idleConnection struct {
 // again when a reused connection breaks, which is the very fault to be seen. It is safe for concurrent use.
 type Client struct {
 	request Request
-	ports   recentPorts
 
 	mu   sync.Mutex
 	idle []idleConnection
@@ -125,7 +124,7 @@ func (c *Client) dial(ctx context.Context) (connection, error) {
 	case TCP, TLS:
 		return dialStream(ctx, c.request)
 	case UDP:
-		return c.ports.dial(ctx, c.request)
+		return udpPorts.dial(ctx, c.request)
 	default:
 		return nil, fmt.Errorf("unknown protocol %q", c.request.Protocol)
 	}

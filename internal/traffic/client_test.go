@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -167,4 +168,30 @@ func TestCovered(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestNoTwoUDPRequestsShareASourcePort(t *testing.T) {
+	g := gomega.NewWithT(t)
+	server, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", "127.0.0.1:0")
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	t.Cleanup(func() { _ = server.Close() })
+	go func() {
+		for buffer := make([]byte, 64); ; {
+			_, source, err := server.ReadFrom(buffer)
+			if err != nil {
+				return
+			}
+			_, _ = server.WriteTo(fmt.Appendf(nil, "{\"app\": %q}\n", source), source)
+		}
+	}()
+
+	// Each has a client of its own. Drawn at random from Linux's 28,232 ports, about 18 would repeat.
+	const requests = 1000
+	sources := map[string]bool{}
+	for range requests {
+		answer, err := Ask(t.Context(), Request{Protocol: UDP, Address: server.LocalAddr().String()})
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		sources[answer.App] = true
+	}
+	g.Expect(sources).To(gomega.HaveLen(requests))
 }

@@ -48,6 +48,9 @@ type recentPorts struct {
 	used map[string]time.Time
 }
 
+// udpPorts serves every client, since a gateway knows a session by its addresses, whichever client began it.
+var udpPorts recentPorts
+
 func (p *recentPorts) dial(ctx context.Context, request Request) (connection, error) {
 	for {
 		conn, err := new(net.Dialer).DialContext(ctx, "udp", request.Address)
