@@ -15,6 +15,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/internal/apitest/pluginproc"
 	"github.com/trueweight/trueweight/internal/install"
@@ -80,11 +81,7 @@ func newCluster(ctx context.Context, gatewayAPI string, channel matrix.Channel) 
 }
 
 func (c *cluster) setUp(ctx context.Context, gatewayAPI string, channel matrix.Channel) error {
-	grants, err := kube.DecodeFiles(ctx, os.DirFS("../deploy"), "rbac*.yaml")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(c.InstallGatewayAPI(ctx, gatewayAPI, channel), c.InstallRollouts(ctx), c.Client.ApplyAll(ctx, grants...)); err != nil {
+	if err := errors.Join(c.InstallGatewayAPI(ctx, gatewayAPI, channel), c.InstallRollouts(ctx), c.Client.ApplyYAML(ctx, trueweight.PluginRBAC())); err != nil {
 		return err
 	}
 	if err := c.awaitRight(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {

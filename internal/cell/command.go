@@ -15,5 +15,11 @@ func (r *Run) On(clusterType string) {
 	if r.Result.Focus != "" {
 		args = append(args, "--focus", r.Result.Focus)
 	}
+	for _, arg := range r.Result.PluginArgs {
+		args = append(args, "--plugin-arg="+arg)
+	}
+	if r.Result.PluginRBAC != "" {
+		args = append(args, "--plugin-rbac", r.Result.PluginRBAC)
+	}
 	r.Result.Cluster, r.Result.Command = clusterType, shellescape.QuoteCommand(args)
 }

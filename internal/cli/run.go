@@ -40,6 +40,7 @@ type runCommand struct {
 	keep     bool
 	programs map[string]string
 	kind     kind.Sources
+	embedded embeddedOptions
 	existing existing.Options
 	// sandboxedAt is set when the embedded cluster starts this command again in its sandbox. It is the run's start time.
 	sandboxedAt int64
@@ -73,7 +74,7 @@ the traffic. It leaves result.json and junit.xml, and after a failure the logs, 
 	flags.IntVar(&r.parallel, "parallel", 0, "how many specs run at once (default: by the number of CPUs)")
 	flags.BoolVar(&r.keep, "keep", false, "keep the cluster afterwards, and say how to enter it")
 	flags.StringToStringVar(&r.programs, "program", nil, "use a local file for one of the embedded cluster's programs, as `NAME=FILE`")
-	addClusterFlags(cmd, kindFlags(&r.kind), existingFlags(&r.existing))
+	addClusterFlags(cmd, kindFlags(&r.kind), embeddedFlags(&r.embedded), existingFlags(&r.existing))
 	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
 	_ = flags.MarkHidden(sandboxedFlag)
 	_ = cmd.RegisterFlagCompletionFunc("cluster", cobra.FixedCompletions(clusterTypes(), cobra.ShellCompDirectiveNoFileComp))

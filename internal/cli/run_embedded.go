@@ -7,20 +7,35 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/trueweight/trueweight/internal/binfmt"
 	"github.com/trueweight/trueweight/internal/cell"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/embedded"
 	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/internal/sandbox"
 )
 
 const sandboxedFlag = "sandboxed-at"
 
+type embeddedOptions struct {
+	pluginArgs []string
+	pluginRBAC string
+}
+
+func embeddedFlags(o *embeddedOptions) *pflag.FlagSet {
+	flags := pflag.NewFlagSet(cluster.Embedded, pflag.ContinueOnError)
+	flags.StringArrayVar(&o.pluginArgs, "plugin-arg", nil, "start the plugin with this `flag`; repeat it for more")
+	flags.StringVar(&o.pluginRBAC, "plugin-rbac", "", "grant the plugin the rights in this `file`, in place of those in deploy/")
+	return flags
+}
+
 // runEmbedded is passed twice: on the host, where it has the network to fill the cache, and again in the sandbox.
 func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
+	run.Result.PluginArgs, run.Result.PluginRBAC = r.embedded.pluginArgs, r.embedded.pluginRBAC
 	run.On(cluster.Embedded)
 	c, err := r.prepareEmbedded(cmd, run)
 	switch {
@@ -59,7 +74,18 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 	if err != nil {
 		return nil, err
 	}
-	c := &embedded.Cluster{Cell: run.Result.Cell, Provider: p.provider, Plugin: p.plugin, Log: run.Log}
+	c := &embedded.Cluster{Cell: run.Result.Cell, Provider: p.provider, Plugin: p.plugin, PluginArgs: r.embedded.pluginArgs, Log: run.Log}
+	if path := r.embedded.pluginRBAC; path != "" {
+		const maxMiB = 1
+		grants, err := files.Read(path, maxMiB)
+		if err == nil && len(grants) == 0 {
+			err = fmt.Errorf("%s is empty: start from deploy/rbac-minimal.yaml", path)
+		}
+		if err != nil {
+			return nil, exit.With(exit.Usage, fmt.Errorf("--plugin-rbac: %w", err))
+		}
+		c.PluginRBAC = string(grants)
+	}
 	// Here a dynamic binary would work, but the controller's image could not run it.
 	if err := binfmt.Check(c.Plugin, runtime.GOARCH); err != nil {
 		return nil, fmt.Errorf("%w: build the plugin with `make plugin` or `CGO_ENABLED=0 go install ./cmd/...`", err)

@@ -26,6 +26,8 @@ func (s Subject) Stale(cell matrix.Cell, r *result.Result) string {
 		return "it does not record which plugin ran"
 	case r.PluginSHA256 != s.PluginSHA256:
 		return fmt.Sprintf("it tested plugin %.12s, not %.12s", r.PluginSHA256, s.PluginSHA256)
+	case len(r.PluginArgs) > 0 || r.PluginRBAC != "":
+		return "it ran the plugin with flags or rights of its own"
 	case r.HarnessDigest != s.HarnessDigest:
 		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.HarnessDigest)
 	default:

@@ -23,9 +23,12 @@ type Result struct {
 	Cluster    string      `json:"cluster"`
 	Components []Component `json:"components"`
 	// PluginSHA256 is empty when the plugin is unknown, as on an existing cluster.
-	PluginSHA256  string `json:"pluginSHA256,omitempty"`
-	HarnessDigest string `json:"harnessDigest"`
-	Commit        string `json:"commit,omitempty"`
+	PluginSHA256 string `json:"pluginSHA256,omitempty"`
+	// PluginArgs are the plugin's flags, and PluginRBAC the file that granted its rights in place of those in deploy/.
+	PluginArgs    []string `json:"pluginArgs,omitempty"`
+	PluginRBAC    string   `json:"pluginRBAC,omitempty"`
+	HarnessDigest string   `json:"harnessDigest"`
+	Commit        string   `json:"commit,omitempty"`
 	// Command repeats the run.
 	Command string `json:"command"`
 

@@ -46,7 +46,11 @@ type Cluster struct {
 	Programs programs.Set
 	// Plugin is the path of the plugin under test.
 	Plugin string
-	Log    *progress.Log
+	// PluginArgs are the plugin's flags, and ControllerArgs further flags of the Rollouts controller.
+	PluginArgs, ControllerArgs []string
+	// PluginRBAC is the YAML that grants the plugin its rights. Empty means the files in deploy/.
+	PluginRBAC string
+	Log        *progress.Log
 
 	nsenter   string
 	processes *process.Group

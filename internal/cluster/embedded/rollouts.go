@@ -1,12 +1,15 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,7 +32,7 @@ func (c *Cluster) startRollouts(ctx context.Context) error {
 	if err := install.Rollouts(ctx, client, c.Programs[programs.RolloutsManifestsName]); err != nil {
 		return err
 	}
-	if err := client.ApplyYAML(ctx, trueweight.PluginRBAC()); err != nil {
+	if err := client.ApplyYAML(ctx, cmp.Or(c.PluginRBAC, trueweight.PluginRBAC())); err != nil {
 		return err
 	}
 
@@ -42,9 +45,13 @@ func (c *Cluster) startRollouts(ctx context.Context) error {
 	if err := os.WriteFile(location, binary, 0o755); err != nil {
 		return err
 	}
+	plugins, err := json.Marshal([]types.PluginItem{{Name: cluster.PluginName, Location: "file://" + location, Args: c.PluginArgs}})
+	if err != nil {
+		return err
+	}
 	err = client.ApplyAll(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: install.RolloutsNamespace, Name: "argo-rollouts-config"},
-		Data:       map[string]string{"trafficRouterPlugins": fmt.Sprintf("- name: %s\n  location: file://%s\n", cluster.PluginName, location)},
+		Data:       map[string]string{"trafficRouterPlugins": string(plugins)},
 	})
 	if err != nil {
 		return err
@@ -56,7 +63,7 @@ func (c *Cluster) startRollouts(ctx context.Context) error {
 	}
 	err = c.processes.Start(process.Spec{
 		Name: programs.RolloutsName, Path: c.Programs[programs.RolloutsName].Path, Dir: rolloutsDir,
-		Args: []string{"--leader-elect=false", "--healthzPort=" + rolloutsHealthPort, "--metricsport=" + rolloutsMetricsPort},
+		Args: append([]string{"--leader-elect=false", "--healthzPort=" + rolloutsHealthPort, "--metricsport=" + rolloutsMetricsPort}, c.ControllerArgs...),
 		// The plugin inherits the variable; it would not see a flag.
 		Env: []string{"KUBECONFIG=" + kubeconfig, "POD_NAMESPACE=" + install.RolloutsNamespace},
 	})
