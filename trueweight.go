@@ -36,7 +36,7 @@ func HarnessDigest() string { return harnessDigest() }
 var harnessDigest = sync.OnceValue(func() string { return digest(source) })
 
 func digest(files fs.FS) string {
-	noVerdicts := []string{"internal/apitest", "internal/batch", "internal/result/resulttest", "internal/doctor", "internal/gate", "internal/release", "internal/report"}
+	noVerdicts := []string{"internal/cluster/apitest", "internal/matrix/batch", "internal/result/resulttest", "internal/doctor", "internal/gate", "internal/release", "internal/report"}
 	hash := sha256.New()
 	// Embedded files cannot fail to be read.
 	_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, _ error) error {

@@ -7,17 +7,17 @@ import (
 
 func TestDigestFollowsOnlyTheCodeThatJudges(t *testing.T) {
 	tree := func(extra string) fstest.MapFS {
-		files := fstest.MapFS{"internal/traffic/judge.go": {Data: []byte("old")}}
+		files := fstest.MapFS{"suites/traffic/judge.go": {Data: []byte("old")}}
 		if extra != "" {
 			files[extra] = &fstest.MapFile{Data: []byte("new")}
 		}
 		return files
 	}
 	for path, changes := range map[string]bool{
-		"internal/traffic/judge.go":        true,
+		"suites/traffic/judge.go":          true,
 		"suites/abort.go":                  true,
 		"providers/envoy/bootstrap.yaml":   true,
-		"internal/traffic/judge_test.go":   false,
+		"suites/traffic/judge_test.go":     false,
 		"internal/result/testdata/v1.json": false,
 		"internal/report/site.go":          false,
 	} {

@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/apitest"
-	"github.com/trueweight/trueweight/internal/apitest/pluginproc"
-	"github.com/trueweight/trueweight/internal/install"
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/apitest/pluginproc"
+	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
 

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 

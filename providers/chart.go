@@ -1,6 +1,6 @@
 package providers
 
-import "github.com/trueweight/trueweight/internal/target"
+import "github.com/trueweight/trueweight/suites/framework/target"
 
 // Helm says how a gateway is installed on kind from its makers' charts, which matrix.yaml names.
 //

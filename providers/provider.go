@@ -4,9 +4,9 @@ package providers
 import (
 	"context"
 
-	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // Provider is one Gateway API implementation.

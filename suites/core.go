@@ -1,8 +1,8 @@
 package suites
 
 import (
-	"github.com/trueweight/trueweight/internal/fixture"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/framework"
 )
 
 func core() []Spec {
@@ -11,7 +11,7 @@ func core() []Spec {
 		{
 			ID: "canary", Topic: "Canary", Labels: labels, Seconds: 45,
 			Title: "A canary gets each step's share, and all traffic once promoted",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				e.Start()
 				app.Deploy("v2")
@@ -27,7 +27,7 @@ func core() []Spec {
 		{
 			ID: "abort", Topic: "Abort", Labels: labels, Seconds: 35,
 			Title: "An abort returns all traffic to stable, and it stays there once the canary's pods are gone",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				startCanary(e, 50)
@@ -41,7 +41,7 @@ func core() []Spec {
 		{
 			ID: "rollback-mid-canary", Topic: "Rollback", Labels: labels, Seconds: 35,
 			Title: "Going back to the stable revision mid-canary returns all traffic to it",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				startCanary(e, 20)
@@ -54,7 +54,7 @@ func core() []Spec {
 		{
 			ID: "rollback-after-promotion", Topic: "Rollback", Labels: labels, Seconds: 55,
 			Title: "Going back to the previous revision after a promotion is a canary of its own",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				startCanary(e, 20)
 				app.Promote()
@@ -71,8 +71,8 @@ func core() []Spec {
 }
 
 // startCanary starts the fixture with a single step, and brings v2 to it.
-func startCanary(e *fixture.Env, weight int32) {
-	e.App.Strategy.Steps = fixture.Pauses(weight)
+func startCanary(e *framework.Env, weight int32) {
+	e.App.Strategy.Steps = framework.Pauses(weight)
 	e.Start()
 	e.App.Deploy("v2")
 	e.App.ExpectPaused(float64(weight))

@@ -8,16 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const (
 	// stepWaits is that a Rollout does not pass a step which has not reached traffic.
-	stepWaits fixture.Check = "step-waits"
+	stepWaits framework.Check = "step-waits"
 	// routeWeights is that weights reach the route, where traffic cannot show it.
-	routeWeights fixture.Check = "route-weights"
+	routeWeights framework.Check = "route-weights"
 )
 
 // faults take a component away in the middle of a canary.
@@ -27,7 +27,7 @@ func faults() []Spec {
 		{
 			ID: "plugin-killed", Topic: topic, Disturbs: true, Seconds: 25,
 			Title: "A plugin that is killed mid-canary is followed by one that takes the next step, and by one that undoes it all",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				testers := startWithTesters(e, 100)
@@ -46,7 +46,7 @@ func faults() []Spec {
 		{
 			ID: "controller-restarted", Topic: topic, Disturbs: true, Seconds: 25,
 			Title: "A restart of the Rollouts controller mid-canary changes no route, and the canary goes on to its end",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				startWithTesters(e)
 				app.ExpectNoWrites(func() {
@@ -69,12 +69,12 @@ func faults() []Spec {
 		{
 			ID: "api-server-stalled", Topic: topic, Disturbs: true, Seconds: 40,
 			Title: "Traffic flows while the API server stalls in the middle of a step, and the step ends when it answers again",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				// Long enough for calls to run into their deadlines.
 				const stall = 22 * time.Second
 				app := e.App
 				app.MarkCanaryService()
-				app.Strategy.Steps = fixture.Pauses(20, 100)
+				app.Strategy.Steps = framework.Pauses(20, 100)
 				e.Start()
 				app.Deploy("v2")
 				app.ExpectPaused(20)
@@ -92,21 +92,21 @@ func faults() []Spec {
 	}
 }
 
-func interrupt(e *fixture.Env, component target.Component) {
+func interrupt(e *framework.Env, component target.Component) {
 	e.Act("interrupt the " + string(component))
 	e.Must(e.Faults.Interrupt(e.Ctx, component))
 }
 
-func restore(e *fixture.Env, component target.Component) {
+func restore(e *framework.Env, component target.Component) {
 	e.Act("restore the " + string(component))
 	e.Must(e.Faults.Restore(e.Ctx, component))
 }
 
 // startWithTesters brings v2 to a weight of 20, with a header rule in place from then on.
-func startWithTesters(e *fixture.Env, later ...int32) *fixture.Probe {
+func startWithTesters(e *framework.Env, later ...int32) *framework.Probe {
 	const first = 20
 	app := e.App
-	app.Strategy.Steps = append([]fixture.Step{fixture.Weight(first), testerStep(), fixture.Pause()}, fixture.Pauses(later...)...)
+	app.Strategy.Steps = append([]framework.Step{framework.Weight(first), testerStep(), framework.Pause()}, framework.Pauses(later...)...)
 	testers := watchTesters(app)
 	e.Start()
 	app.Deploy("v2")
@@ -117,17 +117,17 @@ func startWithTesters(e *fixture.Env, later ...int32) *fixture.Probe {
 
 // gatewayControllerStopped takes three Rollouts through one outage: one is promoted, one aborted by hand, and one
 // aborted by its analysis while it waits at the maximum weight, where the controller is least willing to go on.
-func gatewayControllerStopped(e *fixture.Env) {
+func gatewayControllerStopped(e *framework.Env) {
 	// The controller asks again after 10 s whether a weight has arrived, so this spans a second answer.
 	const patience = 12 * time.Second
 	stepping, aborted, analysed := e.App, e.AddApp("aborted"), e.AddApp("analysed")
-	apps := []*fixture.App{stepping, aborted, analysed}
+	apps := []*framework.App{stepping, aborted, analysed}
 	for _, app := range apps[1:] {
-		app.Route = app.AddRoute(fixture.HTTPRoute, app.Name)
+		app.Route = app.AddRoute(framework.HTTPRoute, app.Name)
 	}
 	for _, app := range apps {
 		app.MarkCanaryService()
-		app.Strategy.Steps = fixture.Pauses(20, 100)
+		app.Strategy.Steps = framework.Pauses(20, 100)
 		// No plugin can hold back the canary's scale-down, and until the gateway hears of the abort it needs those pods.
 		app.Strategy.AbortScaleDownDelaySeconds = new(int32(600))
 	}
@@ -168,8 +168,8 @@ func gatewayControllerStopped(e *fixture.Env) {
 }
 
 // awaitShare waits until the app's route, as an object, gives the canary a percentage.
-func awaitShare(e *fixture.Env, app *fixture.App, percent float64) {
-	e.Await(routeWeights, fmt.Sprintf("%g%% for the canary on route %s", percent, app.Route.Name), fixture.GatewayBound, func() error {
+func awaitShare(e *framework.Env, app *framework.App, percent float64) {
+	e.Await(routeWeights, fmt.Sprintf("%g%% for the canary on route %s", percent, app.Route.Name), framework.GatewayBound, func() error {
 		if share := app.Route.Share(app.CanaryService); share != percent {
 			return fmt.Errorf("%g%%", share)
 		}
@@ -178,24 +178,24 @@ func awaitShare(e *fixture.Env, app *fixture.App, percent float64) {
 }
 
 // expectHeld expects a Rollout not to have reached the pause that follows its current step.
-func expectHeld(e *fixture.Env, app *fixture.App, why string) {
+func expectHeld(e *framework.Env, app *framework.App, why string) {
 	if status := app.Live().Status; len(status.PauseConditions) > 0 {
 		e.Failf(stepWaits, "wanted Rollout %s to wait while %s; saw it go on to step %d", app.Name, why, *status.CurrentStepIndex)
 	}
 }
 
 // patientAnalysis measures again and again, and is content until failAnalysis.
-func patientAnalysis(e *fixture.Env, ip string) *rolloutsv1.AnalysisTemplate {
+func patientAnalysis(e *framework.Env, ip string) *rolloutsv1.AnalysisTemplate {
 	template := doomedAnalysis(e, ip)
 	metric := &template.Spec.Metrics[0]
 	metric.Interval, metric.SuccessCondition = "2s", "true"
 	return template
 }
 
-func failAnalysis(e *fixture.Env, app *fixture.App) {
+func failAnalysis(e *framework.Env, app *framework.App) {
 	current := app.Live().Status.Canary.CurrentBackgroundAnalysisRunStatus
 	if current == nil {
-		e.Failf(fixture.RolloutState, "wanted Rollout %s to run its analysis; saw no run", app.Name)
+		e.Failf(framework.RolloutState, "wanted Rollout %s to run its analysis; saw no run", app.Name)
 		return
 	}
 	app.ActBack("fail the analysis")

@@ -6,22 +6,22 @@ import (
 	"github.com/onsi/gomega"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // headerFidelity uses only filters that every gateway takes, which rules out those on a backend.
-func headerFidelity(e *fixture.Env) {
+func headerFidelity(e *framework.Env) {
 	app, route := e.App, e.App.Route
-	neighbour := fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1)
+	neighbour := framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1)
 	const echo = backend.EchoPrefix + "Rule"
 
-	rewritten := app.Rule(fixture.HTTPRoute, "/shop")
+	rewritten := app.Rule(framework.HTTPRoute, "/shop")
 	rewritten.Filters = []gatewayv1.HTTPRouteFilter{{Type: gatewayv1.HTTPRouteFilterURLRewrite, URLRewrite: &gatewayv1.HTTPURLRewriteFilter{
 		Path: &gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: new("/store")},
 	}}}
-	narrow := app.Rule(fixture.HTTPRoute, "/orders")
+	narrow := app.Rule(framework.HTTPRoute, "/orders")
 	narrow.Name = new(gatewayv1.SectionName("orders"))
 	narrow.Matches[0].Method = new(gatewayv1.HTTPMethodPost)
 	narrow.Matches[0].Headers = []gatewayv1.HTTPHeaderMatch{{Name: "X-Tenant", Value: "acme"}}
@@ -29,19 +29,19 @@ func headerFidelity(e *fixture.Env) {
 		Type:                  gatewayv1.HTTPRouteFilterRequestHeaderModifier,
 		RequestHeaderModifier: &gatewayv1.HTTPHeaderFilter{Set: []gatewayv1.HTTPHeader{{Name: echo, Value: "orders"}}},
 	}}
-	impatient := app.Rule(fixture.HTTPRoute, "/slow")
+	impatient := app.Rule(framework.HTTPRoute, "/slow")
 	impatient.Timeouts = &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("500ms"))}
 	// One header outranks any number of query parameters, so the copy of the first rule takes from the last.
-	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, fixture.Rule("/orders", neighbour), impatient, neighbourByQuery(e))
+	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, framework.Rule("/orders", neighbour), impatient, neighbourByQuery(e))
 
-	app.Strategy.Steps = []fixture.Step{fixture.Scale(1), testerStep(), fixture.Pause()}
+	app.Strategy.Steps = []framework.Step{framework.Scale(1), testerStep(), framework.Pause()}
 	testers := watchTesters(app)
 	e.Start()
 	app.Deploy("v2")
 	app.AwaitPause()
 	testers.ExpectSplit(app.Split(100))
 
-	var cases []fixture.Case
+	var cases []framework.Case
 	for revision, tester := range map[string]string{"v1": "no", "v2": "yes"} {
 		shop := app.Reaches(revision, route.Request("/shop/cart", "X-Tester", tester))
 		shop.Want.Path = "/store/cart"
@@ -60,23 +60,23 @@ func headerFidelity(e *fixture.Env) {
 		return err != nil
 	}
 	ordinary := timesOut("no")
-	e.Check(fixture.Matching).Expect(timesOut("yes")).To(gomega.Equal(ordinary), "a slow request should time out with the header just as without")
+	e.Check(framework.Matching).Expect(timesOut("yes")).To(gomega.Equal(ordinary), "a slow request should time out with the header just as without")
 	if !ordinary {
 		e.Notef("The gateway ignores timeouts.request.")
 	}
 
 	if e.Target.Features[feature.RuleNames] {
-		app.ExpectWarning(fixture.WarningCheck, "testers", byQuery)
+		app.ExpectWarning(framework.WarningCheck, "testers", byQuery)
 		// A policy that targets a rule by name does not cover its copy.
-		app.ExpectWarning(fixture.WarningCheck, "testers", "orders")
+		app.ExpectWarning(framework.WarningCheck, "testers", "orders")
 	}
 }
 
 const byQuery = "by-query"
 
 // neighbourByQuery returns a rule that only a query parameter sets apart from the Rollout's, and watches its traffic.
-func neighbourByQuery(e *fixture.Env) gatewayv1.HTTPRouteRule {
-	rule := fixture.Rule("/", fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1))
+func neighbourByQuery(e *framework.Env) gatewayv1.HTTPRouteRule {
+	rule := framework.Rule("/", framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1))
 	rule.Name = new(gatewayv1.SectionName(byQuery))
 	rule.Matches[0].QueryParams = []gatewayv1.HTTPQueryParamMatch{{Name: "view", Value: "print"}}
 	e.AddNeighbour("neighbour by query", e.App.Route.Request("/?view=print"), e.Neighbour.Name)

@@ -8,12 +8,12 @@ import (
 	"github.com/onsi/gomega"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // writtenValue is the check that a route holds no value which a gateway may choke on.
-const writtenValue fixture.Check = "written-value"
+const writtenValue framework.Check = "written-value"
 
 // hazards are states in which one Rollout's route has stopped a whole gateway.
 func hazards() []Spec {
@@ -23,9 +23,9 @@ func hazards() []Spec {
 		{
 			ID: "neighbours-freeze-declared", Topic: topic, Labels: freeze, Seconds: 45,
 			Title: "Neighbours keep updating once a finished Rollout's two Services select the same pods",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				app.Strategy.Steps = fixture.Pauses(100)
+				app.Strategy.Steps = framework.Pauses(100)
 				// The gateway first sees the route mid-canary: a freeze at rest would keep the neighbours from ever starting.
 				e.Create()
 				app.Deploy("v2")
@@ -41,10 +41,10 @@ func hazards() []Spec {
 		{
 			ID: "neighbours-freeze-on-demand", Topic: topic, Labels: freeze, Seconds: 90,
 			Title: "With onDemand, neighbours keep updating after a first deploy, a promotion, an abort and a rollback",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.OnDemand()
-				app.Strategy.Steps = fixture.Pauses(50)
+				app.Strategy.Steps = framework.Pauses(50)
 				e.Start()
 				e.EditNeighbour()
 				for _, round := range []struct {
@@ -72,7 +72,7 @@ func hazards() []Spec {
 		{
 			ID: "empty-canary-on-demand", Topic: topic, Labels: empty, Unsafe: emptiesBackend, Seconds: 45,
 			Title: "With onDemand, an idle canary Service harms nothing, whether it selects stable's pods or none",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				e.App.OnDemand()
 				idleCanary(e)
 			},
@@ -80,7 +80,7 @@ func hazards() []Spec {
 		{
 			ID: "empty-canary-at-full-weight", Topic: topic, Unsafe: emptiesBackend, Seconds: 25,
 			Title: "When the canary empties at weight 100, traffic returns to stable with nobody's help",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				startCanary(e, 100)
 				crashCanary(app)
@@ -93,12 +93,12 @@ func hazards() []Spec {
 			ID: "oversized-weights", Topic: topic, Needs: []feature.Feature{feature.MaxTrafficWeight}, Seconds: 25,
 			Alone: true, Unsafe: "may write a weight that the gateway refuses",
 			Title: "A maxTrafficWeight of 100,000 or 2,000,000 keeps its shares, and no written weight exceeds 65,535",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				huge := e.AddApp("huge")
-				huge.Route = huge.AddRoute(fixture.HTTPRoute, "huge")
-				maxima := map[*fixture.App]int32{e.App: 100_000, huge: 2_000_000}
+				huge.Route = huge.AddRoute(framework.HTTPRoute, "huge")
+				maxima := map[*framework.App]int32{e.App: 100_000, huge: 2_000_000}
 				for app, most := range maxima {
-					app.Strategy.TrafficRouting.MaxTrafficWeight, app.Strategy.Steps = &most, fixture.Pauses(most/10)
+					app.Strategy.TrafficRouting.MaxTrafficWeight, app.Strategy.Steps = &most, framework.Pauses(most/10)
 				}
 				e.Start()
 				e.App.Deploy("v2")
@@ -116,10 +116,10 @@ func hazards() []Spec {
 			ID: "invalid-header-regex", Topic: topic, Seconds: 20,
 			Alone: true, Unsafe: "may write an invalid rule",
 			Title: "A header step with a broken regex is never written, and stops neither the neighbours nor an abort",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				app.Strategy.Steps = []fixture.Step{
-					fixture.Scale(1), fixture.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Regex: "[unclosed"}), fixture.Pause(),
+				app.Strategy.Steps = []framework.Step{
+					framework.Scale(1), framework.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Regex: "[unclosed"}), framework.Pause(),
 				}
 				e.Start()
 				app.Deploy("v2")
@@ -138,10 +138,10 @@ func hazards() []Spec {
 }
 
 // idleCanary empties the canary Service only after traffic has left it, so that no request has an excuse to fail.
-func idleCanary(e *fixture.Env) {
+func idleCanary(e *framework.Env) {
 	app := e.App
-	app.Strategy.Steps = []fixture.Step{
-		fixture.Scale(1), fixture.Weight(100), fixture.Pause(), fixture.Weight(0), fixture.Pause(), fixture.Scale(0), fixture.Pause(),
+	app.Strategy.Steps = []framework.Step{
+		framework.Scale(1), framework.Weight(100), framework.Pause(), framework.Weight(0), framework.Pause(), framework.Scale(0), framework.Pause(),
 	}
 	e.Start()
 	e.EditNeighbour()
@@ -171,7 +171,7 @@ func compileRegexes(route *gatewayv1.HTTPRoute) error {
 }
 
 // noteFailures records how long an excused outage lasted, and what clients saw at its end.
-func noteFailures(e *fixture.Env, probe *fixture.Probe) {
+func noteFailures(e *framework.Env, probe *framework.Probe) {
 	var first, last time.Time
 	var cause error
 	for _, record := range probe.Records() {

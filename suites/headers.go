@@ -7,10 +7,10 @@ import (
 	"github.com/onsi/gomega"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/traffic"
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 func headers() []Spec {
@@ -45,15 +45,15 @@ func headers() []Spec {
 	}
 }
 
-func headerLifecycle(e *fixture.Env) {
+func headerLifecycle(e *framework.Env) {
 	app, route := e.App, e.App.Route
-	group := func(name string) fixture.Step {
-		return fixture.HeaderRoute("group-"+name, "X-Group", rolloutsv1.StringMatch{Exact: name})
+	group := func(name string) framework.Step {
+		return framework.HeaderRoute("group-"+name, "X-Group", rolloutsv1.StringMatch{Exact: name})
 	}
-	app.Strategy.Steps = []fixture.Step{
-		fixture.Scale(1), group("a"), group("b"), fixture.Pause(),
-		fixture.Weight(30), fixture.Pause(),
-		{SetHeaderRoute: &rolloutsv1.SetHeaderRoute{Name: "group-a"}}, fixture.Pause(),
+	app.Strategy.Steps = []framework.Step{
+		framework.Scale(1), group("a"), group("b"), framework.Pause(),
+		framework.Weight(30), framework.Pause(),
+		{SetHeaderRoute: &rolloutsv1.SetHeaderRoute{Name: "group-a"}}, framework.Pause(),
 	}
 	a := app.Watch("group a", route.Request("/", "X-Group", "a"))
 	b := app.Watch("group b", route.Request("/", "X-Group", "b"))
@@ -69,7 +69,7 @@ func headerLifecycle(e *fixture.Env) {
 
 	e.Act("append a rule")
 	route.Edit(func(live *gatewayv1.HTTPRoute) {
-		live.Spec.Rules = append(live.Spec.Rules, fixture.Rule("/appended", fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1)))
+		live.Spec.Rules = append(live.Spec.Rules, framework.Rule("/appended", framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1)))
 	})
 	e.AddNeighbour("appended rule", route.Request("/appended"), e.Neighbour.Name)
 	app.Promote()
@@ -82,7 +82,7 @@ func headerLifecycle(e *fixture.Env) {
 	a.ExpectSplit(app.Split(30))
 	e.Act("put a rule in front of a neighbour's")
 	e.SameHost.Edit(func(live *gatewayv1.HTTPRoute) {
-		live.Spec.Rules = slices.Insert(live.Spec.Rules, 0, fixture.Rule("/inserted", fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1)))
+		live.Spec.Rules = slices.Insert(live.Spec.Rules, 0, framework.Rule("/inserted", framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1)))
 	})
 	b.ExpectSplit(app.Split(100))
 	e.EditNeighbour()
@@ -92,16 +92,16 @@ func headerLifecycle(e *fixture.Env) {
 	app.ExpectClean()
 }
 
-func headerMatches(e *fixture.Env) {
+func headerMatches(e *framework.Env) {
 	app, route := e.App, e.App.Route
-	prefix := func(name, value string) fixture.Step {
-		return fixture.HeaderRoute(name, "X-Build", rolloutsv1.StringMatch{Prefix: value})
+	prefix := func(name, value string) framework.Step {
+		return framework.HeaderRoute(name, "X-Build", rolloutsv1.StringMatch{Prefix: value})
 	}
-	both := fixture.HeaderRoute("both", "X-Team", rolloutsv1.StringMatch{Exact: "red"})
+	both := framework.HeaderRoute("both", "X-Team", rolloutsv1.StringMatch{Exact: "red"})
 	both.SetHeaderRoute.Match = append(both.SetHeaderRoute.Match, testerStep().SetHeaderRoute.Match...)
-	app.Strategy.Steps = []fixture.Step{
-		fixture.Scale(1), prefix("dot", "v1.0"), prefix("plus", "a+b"), prefix("word", "beta"),
-		fixture.HeaderRoute("regex", "X-Build", rolloutsv1.StringMatch{Regex: "^user-[0-9]+$"}), both, fixture.Pause(),
+	app.Strategy.Steps = []framework.Step{
+		framework.Scale(1), prefix("dot", "v1.0"), prefix("plus", "a+b"), prefix("word", "beta"),
+		framework.HeaderRoute("regex", "X-Build", rolloutsv1.StringMatch{Regex: "^user-[0-9]+$"}), both, framework.Pause(),
 	}
 	last := app.Watch("both headers", route.Request("/", "X-Team", "red", "X-Tester", "yes"))
 	e.Start()
@@ -109,7 +109,7 @@ func headerMatches(e *fixture.Env) {
 	app.AwaitPause()
 	last.ExpectSplit(app.Split(100))
 
-	cases := []fixture.Case{
+	cases := []framework.Case{
 		app.Reaches("v1", route.Request("/", "X-Team", "red")),
 		e.Neighbour.Reaches(route.Request("/neighbour-rule", "X-Build", "beta")),
 		e.Neighbour.Reaches(route.Request("/neighbour-route", "X-Build", "beta")),
@@ -123,12 +123,12 @@ func headerMatches(e *fixture.Env) {
 	e.ExpectCases(cases...)
 }
 
-func headerCanaryRestart(e *fixture.Env) {
+func headerCanaryRestart(e *framework.Env) {
 	app := e.App
 	app.Rollout.Spec.Replicas = new(int32(2))
-	app.Strategy.Steps = []fixture.Step{
-		testerStep(), fixture.Scale(1), fixture.Pause(),
-		fixture.HeaderRoute("late", "X-Late", rolloutsv1.StringMatch{Exact: "yes"}), fixture.Pause(),
+	app.Strategy.Steps = []framework.Step{
+		testerStep(), framework.Scale(1), framework.Pause(),
+		framework.HeaderRoute("late", "X-Late", rolloutsv1.StringMatch{Exact: "yes"}), framework.Pause(),
 	}
 	testers := watchTesters(app)
 	late := app.Watch("late testers", app.Route.Request("/", "X-Late", "yes"))
@@ -151,7 +151,7 @@ func headerCanaryRestart(e *fixture.Env) {
 	testers.Excuse("the gateway may learn that the canary has no pod before any plugin does")
 	replace := spoil("v2", testers.Request)
 	testers.ExpectSplit(app.Split(0))
-	e.Check(fixture.Setup).Expect(e.Endpoints(app.CanaryService)).To(gomega.BeEmpty())
+	e.Check(framework.Setup).Expect(e.Endpoints(app.CanaryService)).To(gomega.BeEmpty())
 	replace()
 	testers.ExpectSplit(app.Split(100))
 
@@ -165,35 +165,35 @@ func headerCanaryRestart(e *fixture.Env) {
 	testers.ExpectSplit(app.Split(100))
 }
 
-func headerAwkwardSteps(e *fixture.Env) {
+func headerAwkwardSteps(e *framework.Env) {
 	type trial struct {
-		app     *fixture.App
+		app     *framework.App
 		name    string
-		testers *fixture.Probe
+		testers *framework.Probe
 	}
 	var trials []trial
-	add := func(app *fixture.App, route *fixture.Route, name string) {
+	add := func(app *framework.App, route *framework.Route, name string) {
 		step := testerStep()
 		step.SetHeaderRoute.Name = name
-		app.Strategy.Steps = []fixture.Step{fixture.Scale(1), step, fixture.Pause()}
+		app.Strategy.Steps = []framework.Step{framework.Scale(1), step, framework.Pause()}
 		trials = append(trials, trial{app, name, app.Watch("testers of "+app.Name, route.Request("/", "X-Tester", "yes"))})
 	}
-	addApp := func(name string, rules func(*fixture.App) []gatewayv1.HTTPRouteRule) {
+	addApp := func(name string, rules func(*framework.App) []gatewayv1.HTTPRouteRule) {
 		app := e.AddApp(name)
-		route := e.AddRoute(fixture.HTTPRoute, name, rules(app)...)
+		route := e.AddRoute(framework.HTTPRoute, name, rules(app)...)
 		app.Manage(route)
 		add(app, route, "step-of-"+name)
 	}
 	add(e.App, e.App.Route, "My_Route")
 	// A route holds 16 rules, so nine cannot each have a copy.
-	addApp("crowded", func(app *fixture.App) (rules []gatewayv1.HTTPRouteRule) {
+	addApp("crowded", func(app *framework.App) (rules []gatewayv1.HTTPRouteRule) {
 		for _, path := range []string{"/a", "/b", "/c", "/d", "/e", "/f", "/g", "/h", "/"} {
-			rules = append(rules, app.Rule(fixture.HTTPRoute, path))
+			rules = append(rules, app.Rule(framework.HTTPRoute, path))
 		}
 		return rules
 	})
-	addApp("matched", func(app *fixture.App) []gatewayv1.HTTPRouteRule {
-		rule := app.Rule(fixture.HTTPRoute, "/")
+	addApp("matched", func(app *framework.App) []gatewayv1.HTTPRouteRule {
+		rule := app.Rule(framework.HTTPRoute, "/")
 		rule.Matches[0].Headers = []gatewayv1.HTTPHeaderMatch{{Name: "X-Tester", Value: "yes"}}
 		return []gatewayv1.HTTPRouteRule{rule}
 	})
@@ -224,12 +224,12 @@ func headerAwkwardSteps(e *fixture.Env) {
 }
 
 // awaitStepOrWarning waits until a Rollout has passed a step that a plugin may refuse, or has been warned about it.
-func awaitStepOrWarning(e *fixture.Env, app *fixture.App, name string) {
-	index := slices.IndexFunc(app.Strategy.Steps, func(s fixture.Step) bool { return s.SetHeaderRoute != nil || s.SetMirrorRoute != nil })
+func awaitStepOrWarning(e *framework.Env, app *framework.App, name string) {
+	index := slices.IndexFunc(app.Strategy.Steps, func(s framework.Step) bool { return s.SetHeaderRoute != nil || s.SetMirrorRoute != nil })
 	app.Await("at step "+name, func(s rolloutsv1.RolloutStatus) bool {
 		return s.CurrentPodHash != s.StableRS && s.CurrentStepIndex != nil && int(*s.CurrentStepIndex) >= index
 	})
-	e.Await(fixture.WarningCheck, "step "+name+" to be passed, or named in a Warning Event", fixture.GatewayBound, func() error {
+	e.Await(framework.WarningCheck, "step "+name+" to be passed, or named in a Warning Event", framework.GatewayBound, func() error {
 		if passedSteps(app) {
 			return nil
 		}
@@ -238,7 +238,7 @@ func awaitStepOrWarning(e *fixture.Env, app *fixture.App, name string) {
 }
 
 // passedSteps reports whether a Rollout stands at its last step.
-func passedSteps(app *fixture.App) bool {
+func passedSteps(app *framework.App) bool {
 	index := app.Live().Status.CurrentStepIndex
 	return index != nil && int(*index) == len(app.Strategy.Steps)-1
 }

@@ -3,10 +3,10 @@ package suites
 import (
 	"github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const emptiesBackend = "empties a backend"
@@ -18,9 +18,9 @@ func incidents() []Spec {
 		{
 			ID: "plugin-will-not-start", Topic: topic, Disturbs: true, Seconds: 20,
 			Title: "The controller loads the plugin, and loads it again after it was killed",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				app.Strategy.Steps = fixture.Pauses(100)
+				app.Strategy.Steps = framework.Pauses(100)
 				e.Start()
 				e.Act("kill the plugin")
 				e.Must(e.Faults.Interrupt(e.Ctx, target.Plugin))
@@ -31,9 +31,9 @@ func incidents() []Spec {
 		{
 			ID: "canary-gets-no-traffic", Topic: topic, Seconds: 25,
 			Title: "This release of the gateway really sends requests to the canary, up to all of them",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				app.Strategy.Steps = fixture.Pauses(10, 100)
+				app.Strategy.Steps = framework.Pauses(10, 100)
 				e.Start()
 				app.Deploy("v2")
 				app.ExpectPaused(10)
@@ -44,9 +44,9 @@ func incidents() []Spec {
 		{
 			ID: "cluster-without-v1", Topic: topic, Needs: []feature.Feature{feature.OnlyBeta}, Seconds: 25,
 			Title: "Weights move traffic, with no flag, where HTTPRoute is not served as v1",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				e.Check(fixture.Setup).Expect(app.Route.Manifest().GroupVersionKind().Version).NotTo(gomega.Equal("v1"))
+				e.Check(framework.Setup).Expect(app.Route.Manifest().GroupVersionKind().Version).NotTo(gomega.Equal("v1"))
 				startCanary(e, 20)
 				app.Promote()
 				app.ExpectHealthy()
@@ -55,7 +55,7 @@ func incidents() []Spec {
 		{
 			ID: "outage-after-abort", Topic: topic, Unsafe: emptiesBackend, Seconds: 70,
 			Title: "After an abort stable serves every request, with the canary Service full or empty, and the route is left alone",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				// The controller flips the canary Service's selector until the pods go: let the loop outlast the sample.
 				app.Strategy.AbortScaleDownDelaySeconds = new(int32(12))
@@ -81,13 +81,13 @@ func incidents() []Spec {
 		{
 			ID: "neighbours-fail-later", Topic: topic, Seconds: 50,
 			Title: "After a promotion, neighbours follow their new pods and take edits, even those that share the Rollout's Services",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				unweighted := app.Rule(fixture.HTTPRoute, "/")
+				unweighted := app.Rule(framework.HTTPRoute, "/")
 				unweighted.BackendRefs[0].Weight, unweighted.BackendRefs[1].Weight = nil, nil
-				for _, route := range []*fixture.Route{
-					e.AddRoute(fixture.HTTPRoute, "same-services", app.Rule(fixture.HTTPRoute, "/")),
-					e.AddRoute(fixture.HTTPRoute, "no-weights", unweighted),
+				for _, route := range []*framework.Route{
+					e.AddRoute(framework.HTTPRoute, "same-services", app.Rule(framework.HTTPRoute, "/")),
+					e.AddRoute(framework.HTTPRoute, "no-weights", unweighted),
 				} {
 					e.AddNeighbour("neighbour with "+route.Name, route.Request("/"), app.Name)
 				}
@@ -105,7 +105,7 @@ func incidents() []Spec {
 }
 
 // crashCanary crashes the canary's only pod. Its share of requests is lost until traffic has left it.
-func crashCanary(app *fixture.App) {
+func crashCanary(app *framework.App) {
 	app.ActBack("crash the canary")
 	app.Route.Probe.Excuse("the canary's only pod crashes while it has weight")
 	app.Break("v2", backend.Crash, app.Route.Request("/"))

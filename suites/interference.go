@@ -9,16 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
 )
 
 const inProgressLabel = "rollouts.argoproj.io/gatewayapi-canary"
 
 const (
 	// inProgress is that a route carries the label by which GitOps tools are told to leave it alone.
-	inProgress fixture.Check = "in-progress-label"
+	inProgress framework.Check = "in-progress-label"
 	// missingRouteNamed is that the Rollout's owner is told which route is gone.
-	missingRouteNamed fixture.Check = "missing-route-named"
+	missingRouteNamed framework.Check = "missing-route-named"
 )
 
 // interference is what others do to a route in the middle of a canary.
@@ -28,22 +28,22 @@ func interference() []Spec {
 		{
 			ID: "git-sync-client-side", Topic: topic, Labels: []string{"gitops"}, Seconds: 55,
 			Title: "What a client-side apply from Git undoes mid-canary is repaired at the next reconcile",
-			Run:   func(e *fixture.Env) { gitSync(e, fixture.ClientSide) },
+			Run:   func(e *framework.Env) { gitSync(e, framework.ClientSide) },
 		},
 		{
 			ID: "git-sync-server-side", Topic: topic, Labels: []string{"gitops"}, Seconds: 55,
 			Title: "What a server-side apply from Git undoes mid-canary is repaired at the next reconcile",
-			Run:   func(e *fixture.Env) { gitSync(e, fixture.ServerSide) },
+			Run:   func(e *framework.Env) { gitSync(e, framework.ServerSide) },
 		},
 		{
 			ID: "route-deleted", Topic: topic, Seconds: 30,
 			Title: "When the first of three routes is deleted mid-canary, an abort reaches the others and an Event names it",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
-				doomed := e.AddRoute(fixture.HTTPRoute, "soon-deleted", app.Rule(fixture.HTTPRoute, "/"))
+				doomed := e.AddRoute(framework.HTTPRoute, "soon-deleted", app.Rule(framework.HTTPRoute, "/"))
 				app.Manage(doomed)
-				last := app.AddRoute(fixture.HTTPRoute, "last")
+				last := app.AddRoute(framework.HTTPRoute, "last")
 				app.Plugin["httpRoute"] = nil
 				app.Plugin["httpRoutes"] = []map[string]string{{"name": doomed.Name}, {"name": app.Route.Name}, {"name": last.Name}}
 				startCanary(e, 20)
@@ -64,10 +64,10 @@ func interference() []Spec {
 		{
 			ID: "route-unlabelled", Topic: topic, Seconds: 30,
 			Title: "A route that stops matching the selector mid-canary keeps no weight after an abort",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
-				leaver := app.AddRoute(fixture.HTTPRoute, "leaver")
+				leaver := app.AddRoute(framework.HTTPRoute, "leaver")
 				selected := map[string]string{"rollout": app.Name}
 				app.Route.Labels, leaver.Labels = selected, selected
 				app.Plugin["httpRoute"], app.Plugin["httpRoutes"] = nil, nil
@@ -94,9 +94,9 @@ func interference() []Spec {
 	}
 }
 
-func gitSync(e *fixture.Env, how fixture.Apply) {
+func gitSync(e *framework.Env, how framework.Apply) {
 	app := e.App
-	app.Strategy.Steps = append([]fixture.Step{fixture.Scale(1), testerStep(), fixture.Pause()}, fixture.Pauses(20)...)
+	app.Strategy.Steps = append([]framework.Step{framework.Scale(1), testerStep(), framework.Pause()}, framework.Pauses(20)...)
 	testers := watchTesters(app)
 	syncAt := func(percent float64) {
 		app.Act("sync the route from Git")
@@ -123,12 +123,12 @@ func gitSync(e *fixture.Env, how fixture.Apply) {
 	app.Route.ExpectLabelled(inProgress, inProgressLabel)
 }
 
-func headerRuleStripped(e *fixture.Env) {
+func headerRuleStripped(e *framework.Env) {
 	app := e.App
 	app.MarkCanaryService()
 	const header = "X-Staff"
-	staffStep := fixture.HeaderRoute("staff", header, rolloutsv1.StringMatch{Exact: "yes"})
-	app.Strategy.Steps = []fixture.Step{fixture.Scale(1), testerStep(), staffStep, fixture.Pause()}
+	staffStep := framework.HeaderRoute("staff", header, rolloutsv1.StringMatch{Exact: "yes"})
+	app.Strategy.Steps = []framework.Step{framework.Scale(1), testerStep(), staffStep, framework.Pause()}
 	testers := watchTesters(app)
 	e.Start()
 	app.Deploy("v2")
@@ -152,18 +152,18 @@ func headerRuleStripped(e *fixture.Env) {
 }
 
 // secondWriter leaves it to the route's history to show an edit that was undone, however briefly.
-func secondWriter(e *fixture.Env) {
+func secondWriter(e *framework.Env) {
 	app, edits := e.App, 0
 	app.MarkCanaryService()
 	// With the canary's pod already there, the plugin writes within moments of each action.
-	app.Strategy.Steps = append([]fixture.Step{fixture.Scale(1), fixture.Pause()}, fixture.Pauses(20)...)
+	app.Strategy.Steps = append([]framework.Step{framework.Scale(1), framework.Pause()}, framework.Pauses(20)...)
 	rule := func() gatewayv1.HTTPRouteRule {
-		return fixture.Rule(fmt.Sprintf("/edit-%d", edits), fixture.Ref(fixture.HTTPRoute, e.Neighbour.Name, 1))
+		return framework.Rule(fmt.Sprintf("/edit-%d", edits), framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1))
 	}
 	edited := len(app.Route.Spec.Rules)
 	app.Route.Spec.Rules = append(app.Route.Spec.Rules, rule())
 	editUntil := func(percent float64) {
-		for deadline := time.Now().Add(fixture.GatewayBound); time.Now().Before(deadline); e.Hold(10 * time.Millisecond) {
+		for deadline := time.Now().Add(framework.GatewayBound); time.Now().Before(deadline); e.Hold(10 * time.Millisecond) {
 			edits++
 			app.Route.Edit(func(route *gatewayv1.HTTPRoute) { route.Spec.Rules[edited] = rule() })
 			if app.Route.Share(app.CanaryService) == percent {
@@ -171,7 +171,7 @@ func secondWriter(e *fixture.Env) {
 			}
 		}
 		e.Failf(routeWeights, "wanted %g%% for the canary within %s of constant edits; saw %g%%",
-			percent, fixture.GatewayBound, app.Route.Share(app.CanaryService))
+			percent, framework.GatewayBound, app.Route.Share(app.CanaryService))
 	}
 	e.Start()
 	app.Deploy("v2")
@@ -188,9 +188,9 @@ func secondWriter(e *fixture.Env) {
 	e.AddNeighbour("the other writer's rule", app.Route.Request(*rule().Matches[0].Path.Value), e.Neighbour.Name)
 }
 
-func staleStatusEntry(e *fixture.Env) {
+func staleStatusEntry(e *framework.Env) {
 	app := e.App
-	app.Strategy.Steps = fixture.Pauses(20)
+	app.Strategy.Steps = framework.Pauses(20)
 	e.Start()
 	// The removed parent was named as the present one is, namespace and all.
 	parent := app.Route.Spec.ParentRefs[0]

@@ -1,7 +1,7 @@
 package suites
 
 import (
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
 )
 
 // isolation is about Rollouts that must have no effect: idle ones, and those whose config is wrong.
@@ -11,11 +11,11 @@ func isolation() []Spec {
 		{
 			ID: "idle-rollouts", Topic: topic, Seconds: 20,
 			Title: "Idle Rollouts that share a route write nothing to it when they are reconciled",
-			Run: func(e *fixture.Env) {
-				route, apps := e.App.Route, []*fixture.App{e.App}
+			Run: func(e *framework.Env) {
+				route, apps := e.App.Route, []*framework.App{e.App}
 				for _, name := range []string{"idle-a", "idle-b", "idle-c", "idle-d"} {
 					app := e.AddApp(name)
-					route.Spec.Rules = append(route.Spec.Rules, app.Rule(fixture.HTTPRoute, "/"+name))
+					route.Spec.Rules = append(route.Spec.Rules, app.Rule(framework.HTTPRoute, "/"+name))
 					app.Manage(route)
 					apps = append(apps, app)
 				}
@@ -37,14 +37,14 @@ func isolation() []Spec {
 	}
 }
 
-func badConfig(e *fixture.Env) {
+func badConfig(e *framework.Env) {
 	good, null, misspelt := e.App, e.AddApp("null"), e.AddApp("misspelt")
-	broken := []*fixture.App{null, misspelt}
+	broken := []*framework.App{null, misspelt}
 	for _, app := range broken {
-		app.Route = app.AddRoute(fixture.HTTPRoute, app.Name)
-		app.Strategy.Steps = fixture.Pauses(100)
+		app.Route = app.AddRoute(framework.HTTPRoute, app.Name)
+		app.Strategy.Steps = framework.Pauses(100)
 	}
-	good.Strategy.Steps = fixture.Pauses(20)
+	good.Strategy.Steps = framework.Pauses(20)
 	e.Start()
 	corrections := []func(){null.Reconfigure("null"), misspelt.Reconfigure(`{"httpRuote":"misspelt"}`)}
 	for _, app := range broken {

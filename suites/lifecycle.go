@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // lifecycle takes a Rollout through the states that the core specs leave out.
@@ -23,11 +23,11 @@ func lifecycle() []Spec {
 		{
 			ID: "first-deploy", Topic: topic, Seconds: 25,
 			Title: "A first deploy gets its pods before its route exists, and the next deploy uses that route",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.Route.Late = true
 				app.MarkCanaryService()
-				app.Strategy.Steps = fixture.Pauses(100)
+				app.Strategy.Steps = framework.Pauses(100)
 				e.Start()
 				app.ExpectHealthy()
 				app.ExpectClean()
@@ -38,7 +38,7 @@ func lifecycle() []Spec {
 		{
 			ID: "abort-then-retry", Topic: topic, Seconds: 45,
 			Title: "A retry after an abort starts from the first step, and can be promoted",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				startCanary(e, 20)
 				app.Abort()
@@ -53,11 +53,11 @@ func lifecycle() []Spec {
 		{
 			ID: "failed-analysis", Topic: topic, Seconds: 35,
 			Title: "A failed AnalysisRun aborts the Rollout, and all traffic returns to stable",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				analysis := &rolloutsv1.RolloutAnalysis{Templates: []rolloutsv1.AnalysisTemplateRef{{TemplateName: "doomed"}}}
-				app.Strategy.Steps = append(fixture.Pauses(20), fixture.Step{Analysis: analysis}, fixture.Pause())
+				app.Strategy.Steps = append(framework.Pauses(20), framework.Step{Analysis: analysis}, framework.Pause())
 				// The Rollout is invalid without its template, and the address to ask is not known until the pods run.
 				e.Add(doomedAnalysis(e, "127.0.0.1"))
 				e.Start()
@@ -67,7 +67,7 @@ func lifecycle() []Spec {
 				app.Promote()
 				app.ActBack("fail the analysis")
 				app.ExpectAborted()
-				e.Check(fixture.RolloutState).Expect(app.Live().Status.Message).To(gomega.ContainSubstring("assessed Failed"))
+				e.Check(framework.RolloutState).Expect(app.Live().Status.Message).To(gomega.ContainSubstring("assessed Failed"))
 				app.AwaitGone("v2")
 				app.ExpectClean()
 			},
@@ -75,12 +75,12 @@ func lifecycle() []Spec {
 		{
 			ID: "canary-never-ready", Topic: topic, Seconds: 20,
 			Title: "A canary that never becomes ready gets no traffic, and can be aborted",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				e.Start()
 				app.Deploy("v2", "--never-ready")
-				e.Check(fixture.RolloutState).Eventually(func() bool {
+				e.Check(framework.RolloutState).Eventually(func() bool {
 					return slices.ContainsFunc(app.Pods("v2"), func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
 				}).Should(gomega.BeTrue(), "wanted a running pod of v2; saw none")
 				e.Hold(3 * time.Second)
@@ -94,7 +94,7 @@ func lifecycle() []Spec {
 		{
 			ID: "third-revision", Topic: topic, Seconds: 45,
 			Title: "A third revision mid-canary takes the second's place, from the first step",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				startCanary(e, 20)
 				app.Deploy("v3")
@@ -108,10 +108,10 @@ func lifecycle() []Spec {
 		{
 			ID: "ping-pong", Topic: "Ping-pong", Needs: []feature.Feature{feature.PingPong}, Unsafe: emptiesBackend, Seconds: 70,
 			Title: "With pingPong the Services swap roles at each promotion, and an abort leaves them as they are",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.PingPong()
-				app.Strategy.Steps = fixture.Pauses(20)
+				app.Strategy.Steps = framework.Pauses(20)
 				e.Start()
 				for _, revision := range []string{"v2", "v3"} {
 					app.Deploy(revision)
@@ -131,10 +131,10 @@ func lifecycle() []Spec {
 		{
 			ID: "on-demand", Topic: "On-demand canary backend", Seconds: 30,
 			Title: "With onDemand the canary gets its share, and the route at rest is exactly what its user wrote",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.OnDemand()
-				app.Strategy.Steps = fixture.Pauses(20)
+				app.Strategy.Steps = framework.Pauses(20)
 				e.Start()
 				written := app.Route.Live().Spec
 				app.Deploy("v2")
@@ -142,14 +142,14 @@ func lifecycle() []Spec {
 				app.Promote()
 				app.ExpectHealthy()
 				app.ExpectClean()
-				e.Check(fixture.Leftovers).Expect(app.Route.Live().Spec).To(gomega.BeComparableTo(written))
+				e.Check(framework.Leftovers).Expect(app.Route.Live().Spec).To(gomega.BeComparableTo(written))
 			},
 		},
 	}
 }
 
 // doomedAnalysis asks the backend at an address for its revision, and wants one that none has.
-func doomedAnalysis(e *fixture.Env, ip string) *rolloutsv1.AnalysisTemplate {
+func doomedAnalysis(e *framework.Env, ip string) *rolloutsv1.AnalysisTemplate {
 	url := "http://" + net.JoinHostPort(ip, fmt.Sprint(backend.PodPorts().HTTP))
 	return &rolloutsv1.AnalysisTemplate{
 		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "doomed"},

@@ -6,9 +6,9 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/traffic"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 func mirroring() []Spec {
@@ -17,16 +17,16 @@ func mirroring() []Spec {
 		{
 			ID: "mirror", Topic: "Mirroring", Needs: []feature.Feature{feature.MirrorStep, feature.Mirror, feature.MirrorPercent}, Seconds: 55,
 			Title: "The canary gets a copy of each step's share of GETs and of no POST, while clients see only stable",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				// A GatewayClass need not list its features.
 				app.Plugin["allowMirror"] = true
-				app.Strategy.Steps = []fixture.Step{
-					fixture.Scale(1), fixture.Pause(),
-					fixture.MirrorRoute(name, new(int32(50))), fixture.Pause(),
-					fixture.MirrorRoute(name, new(int32(0))), fixture.Pause(),
-					fixture.MirrorRoute(name, nil), fixture.Pause(),
-					{SetMirrorRoute: &rolloutsv1.SetMirrorRoute{Name: name}}, fixture.Pause(),
+				app.Strategy.Steps = []framework.Step{
+					framework.Scale(1), framework.Pause(),
+					framework.MirrorRoute(name, new(int32(50))), framework.Pause(),
+					framework.MirrorRoute(name, new(int32(0))), framework.Pause(),
+					framework.MirrorRoute(name, nil), framework.Pause(),
+					{SetMirrorRoute: &rolloutsv1.SetMirrorRoute{Name: name}}, framework.Pause(),
 				}
 				tally := app.AddTally()
 				e.Start()
@@ -53,9 +53,9 @@ func mirroring() []Spec {
 			ID: "mirror-or-refusal", Topic: "Mirror step on any gateway", Labels: []string{"mirroring"},
 			Needs: []feature.Feature{feature.MirrorStep}, Unsafe: "may write an invalid rule", Seconds: 30,
 			Title: "A mirror step either mirrors or is held with a Warning Event, and live traffic is unharmed",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				app.Strategy.Steps = []fixture.Step{fixture.Scale(1), fixture.MirrorRoute(name, nil), fixture.Pause()}
+				app.Strategy.Steps = []framework.Step{framework.Scale(1), framework.MirrorRoute(name, nil), framework.Pause()}
 				tally := app.AddTally()
 				e.Start()
 				app.Deploy("v2")
@@ -76,27 +76,27 @@ func mirroring() []Spec {
 		{
 			ID: "mirror-refused", Topic: "Mirroring", Needs: []feature.Feature{feature.MirrorStep, feature.Mirror, feature.RuleNames}, Seconds: 20,
 			Title: "A mirror step is held with a Warning Event if it would take another rule's requests or shed a named rule's policies",
-			Run:   func(e *fixture.Env) { mirrorRefused(e, name) },
+			Run:   func(e *framework.Env) { mirrorRefused(e, name) },
 		},
 	}
 }
 
-func mirrorRefused(e *fixture.Env, step string) {
+func mirrorRefused(e *framework.Env, step string) {
 	greedy, named := e.App, e.AddApp("named")
 	// A method outranks a query parameter, so a copy for GET requests would take these.
 	greedy.Route.Spec.Rules = append(greedy.Route.Spec.Rules, neighbourByQuery(e))
-	named.Route = named.AddRoute(fixture.HTTPRoute, named.Name)
+	named.Route = named.AddRoute(framework.HTTPRoute, named.Name)
 	named.Route.Spec.Rules[0].Name = new(gatewayv1.SectionName("guarded"))
-	obstacles := map[*fixture.App]string{greedy: byQuery, named: "guarded"}
+	obstacles := map[*framework.App]string{greedy: byQuery, named: "guarded"}
 	for app := range obstacles {
 		app.Plugin["allowMirror"] = true
-		app.Strategy.Steps = []fixture.Step{fixture.Scale(1), fixture.MirrorRoute(step, nil), fixture.Pause()}
+		app.Strategy.Steps = []framework.Step{framework.Scale(1), framework.MirrorRoute(step, nil), framework.Pause()}
 	}
 	e.Start()
 	greedy.Deploy("v2")
 	named.Deploy("v2")
 	for app, rule := range obstacles {
-		app.ExpectWarning(fixture.WarningCheck, step, rule)
+		app.ExpectWarning(framework.WarningCheck, step, rule)
 	}
 	e.EditNeighbour()
 	for app := range obstacles {
@@ -107,7 +107,7 @@ func mirrorRefused(e *fixture.Env, step string) {
 	}
 }
 
-func withMethod(app *fixture.App, method string) traffic.Request {
+func withMethod(app *framework.App, method string) traffic.Request {
 	request := app.Route.Request("/")
 	request.Method = method
 	return request

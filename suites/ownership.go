@@ -4,9 +4,9 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/traffic"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 // ownership is about what on a managed route is not the Rollout's. The fixture fails any change to such a rule.
@@ -26,10 +26,10 @@ func ownership() []Spec {
 		{
 			ID: "rule-scope", Topic: topic, Needs: []feature.Feature{feature.RuleNames}, Seconds: 30,
 			Title: "With ruleName, another rule that holds both Services keeps its own weights",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app, route := e.App, e.App.Route
 				route.Spec.Rules[0].Name, app.Plugin["ruleName"] = new(gatewayv1.SectionName("main")), "main"
-				fixed := fixture.Rule("/fixed", fixture.Ref(fixture.HTTPRoute, app.StableService, 70), fixture.Ref(fixture.HTTPRoute, app.CanaryService, 30))
+				fixed := framework.Rule("/fixed", framework.Ref(framework.HTTPRoute, app.StableService, 70), framework.Ref(framework.HTTPRoute, app.CanaryService, 30))
 				fixed.Name = new(gatewayv1.SectionName("fixed"))
 				route.Spec.Rules, route.Fixed = append(route.Spec.Rules, fixed), []gatewayv1.SectionName{*fixed.Name}
 				outside := app.Watch("rule outside the scope", route.Request("/fixed"))
@@ -44,12 +44,12 @@ func ownership() []Spec {
 		{
 			ID: "third-backend", Topic: "Third backend", Seconds: 35,
 			Title: "A third backend keeps its weight beside the Rollout's two, and a Warning Event gives the real shares",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app, legacy := e.App, e.AddService("legacy")
-				app.Route.Spec.Rules[0] = fixture.Rule("/", fixture.Ref(fixture.HTTPRoute, app.StableService, 50),
-					fixture.Ref(fixture.HTTPRoute, app.CanaryService, 0), fixture.Ref(fixture.HTTPRoute, legacy.Name, 50))
+				app.Route.Spec.Rules[0] = framework.Rule("/", framework.Ref(framework.HTTPRoute, app.StableService, 50),
+					framework.Ref(framework.HTTPRoute, app.CanaryService, 0), framework.Ref(framework.HTTPRoute, legacy.Name, 50))
 				app.Route.Probe.Also = []string{legacy.Name}
-				app.Strategy.Steps = fixture.Pauses(20)
+				app.Strategy.Steps = framework.Pauses(20)
 				e.Start()
 				// The Rollout's two weights add up to 100, whatever the user wrote.
 				app.ExpectSplit(traffic.Split{"v1": 100, legacy.Name: 50})
@@ -60,27 +60,27 @@ func ownership() []Spec {
 				app.AwaitHealthy()
 				app.ExpectSplit(traffic.Split{"v2": 100, legacy.Name: 50})
 				app.ExpectClean()
-				app.ExpectWarning(fixture.WarningCheck, legacy.Name, "33")
+				app.ExpectWarning(framework.WarningCheck, legacy.Name, "33")
 			},
 		},
 		{
 			ID: "third-backend-on-demand", Topic: "Third backend", Seconds: 20,
 			Title: "With onDemand, a rule that has a third backend is refused with a Warning Event, and its traffic stays as it was",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.OnDemand()
-				app.Strategy.Steps = fixture.Pauses(20)
+				app.Strategy.Steps = framework.Pauses(20)
 				legacy := e.AddService("legacy")
 				app.Route.Probe.Also = []string{legacy.Name}
 				e.Start()
 				// Only now, since the refusal would hold up the first deploy too.
 				app.Act("add a third backend")
 				app.Route.Edit(func(route *gatewayv1.HTTPRoute) {
-					route.Spec.Rules[0].BackendRefs = append(route.Spec.Rules[0].BackendRefs, fixture.Ref(fixture.HTTPRoute, legacy.Name, 1))
+					route.Spec.Rules[0].BackendRefs = append(route.Spec.Rules[0].BackendRefs, framework.Ref(framework.HTTPRoute, legacy.Name, 1))
 				})
 				app.ExpectNoWrites(func() {
 					app.Deploy("v2")
-					app.ExpectWarning(fixture.WarningCheck, "onDemand", legacy.Name)
+					app.ExpectWarning(framework.WarningCheck, "onDemand", legacy.Name)
 					app.ExpectSplit(traffic.Split{"v1": 50, legacy.Name: 50})
 				})
 				expectHeld(e, app, "its rule has a third backend")
@@ -89,10 +89,10 @@ func ownership() []Spec {
 	}
 }
 
-func userRules(e *fixture.Env) {
+func userRules(e *framework.Env) {
 	app, route := e.App, e.App.Route
 	add := func(path, name, service string) traffic.Request {
-		rule := fixture.Rule(path, fixture.Ref(fixture.HTTPRoute, service, 7))
+		rule := framework.Rule(path, framework.Ref(framework.HTTPRoute, service, 7))
 		if name != "" {
 			rule.Name = new(gatewayv1.SectionName(name))
 		}
@@ -104,8 +104,8 @@ func userRules(e *fixture.Env) {
 	// This one looks like a second rule of the managed route.
 	lookalike := add("/beta-2", "beta-2", app.CanaryService)
 	admin := add("/admin", "", app.StableService)
-	app.Strategy.Steps = []fixture.Step{
-		fixture.Scale(1), fixture.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Exact: "yes"}), fixture.Weight(100), fixture.Pause(),
+	app.Strategy.Steps = []framework.Step{
+		framework.Scale(1), framework.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Exact: "yes"}), framework.Weight(100), framework.Pause(),
 	}
 	// Keeping the pods leaves only the plugin to judge. What happens when they go is for canaryRuleAfterAbort.
 	app.Strategy.AbortScaleDownDelaySeconds = new(int32(600))
@@ -125,13 +125,13 @@ func userRules(e *fixture.Env) {
 }
 
 // canaryRuleAfterAbort depends on where the controller points the canary Service, which no plugin decides.
-func canaryRuleAfterAbort(e *fixture.Env) {
+func canaryRuleAfterAbort(e *framework.Env) {
 	app, route := e.App, e.App.Route
-	rule := fixture.Rule("/", fixture.Ref(fixture.HTTPRoute, app.CanaryService, 1))
+	rule := framework.Rule("/", framework.Ref(framework.HTTPRoute, app.CanaryService, 1))
 	rule.Matches[0].Headers = []gatewayv1.HTTPHeaderMatch{{Name: "X-Preview", Value: "yes"}}
 	route.Spec.Rules = append(route.Spec.Rules, rule)
 	preview := app.Watch("the canary's own rule", route.Request("/", "X-Preview", "yes"))
-	app.Strategy.Steps = fixture.Pauses(100)
+	app.Strategy.Steps = framework.Pauses(100)
 	e.Start()
 
 	for _, revision := range []string{"v2", "v3"} {

@@ -5,7 +5,7 @@ import (
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
 )
 
 // promotion is about the last move, in which the stable Service changes its pods.
@@ -15,7 +15,7 @@ func promotion() []Spec {
 		{
 			ID: "promote-full", Topic: topic, Seconds: 35,
 			Title: "promote --full skips the remaining steps with no failed request",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				e.Start()
 				app.Deploy("v2")
@@ -29,7 +29,7 @@ func promotion() []Spec {
 		{
 			ID: "promote-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 35,
 			Title: "With dynamicStableScale, stable's pods go with no failed request",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.DynamicStableScale()
 				startCanary(e, 50)
@@ -42,7 +42,7 @@ func promotion() []Spec {
 		{
 			ID: "promote-slow-endpoints", Topic: topic, Unsafe: addsPolicy, Seconds: 35,
 			Title: "The old version does not answer again while the stable Service's endpoints lag behind a promotion",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				// The old pod must outlive the lag, so that going back to it shows as what it is.
 				e.App.Strategy.ScaleDownDelaySeconds = new(int32(30))
 				startCanary(e, 100)
@@ -52,7 +52,7 @@ func promotion() []Spec {
 		{
 			ID: "promote-slow-endpoints-dynamic-scale", Topic: topic, Unsafe: addsPolicy, Seconds: 35,
 			Title: "With dynamicStableScale, no request goes to the stable Service while it is still empty after a promotion",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				e.App.DynamicStableScale()
 				startCanary(e, 100)
 				e.App.AwaitEndpoints(e.App.StableService, 0)
@@ -62,7 +62,7 @@ func promotion() []Spec {
 	}
 }
 
-func promoteWithSlowEndpoints(e *fixture.Env) {
+func promoteWithSlowEndpoints(e *framework.Env) {
 	// Longer than any gateway takes to apply a weight.
 	const lag = 5 * time.Second
 	app := e.App

@@ -1,17 +1,17 @@
 package suites
 
 import (
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // protocols has one spec for each kind of route, since a TCP or UDP listener serves one route at a time.
 func protocols() []Spec {
 	labels := []string{"protocols"}
-	stream := func(kind fixture.Kind) func(*fixture.Env) {
-		return func(e *fixture.Env) {
+	stream := func(kind framework.Kind) func(*framework.Env) {
+		return func(e *framework.Env) {
 			e.App.AddRoute(kind, "stream")
-			e.App.Strategy.Steps = fixture.Pauses(20)
+			e.App.Strategy.Steps = framework.Pauses(20)
 			abortThenPromote(e, func(float64) {})
 		}
 	}
@@ -19,35 +19,35 @@ func protocols() []Spec {
 		{
 			ID: "grpc", Topic: "gRPC", Labels: labels, Needs: []feature.Feature{feature.GRPCRoute}, Seconds: 60,
 			Title: "gRPC calls follow a canary, its header route, an abort and a promotion",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				route := app.AddRoute(fixture.GRPCRoute, "grpc")
+				route := app.AddRoute(framework.GRPCRoute, "grpc")
 				testers := app.Watch("gRPC testers", route.Request("", "X-Tester", "yes"))
-				app.Strategy.Steps = []fixture.Step{fixture.Weight(20), testerStep(), fixture.Pause()}
+				app.Strategy.Steps = []framework.Step{framework.Weight(20), testerStep(), framework.Pause()}
 				abortThenPromote(e, func(percent float64) { testers.ExpectSplit(app.Split(percent)) })
 			},
 		},
 		{
 			ID: "tcp", Topic: "TCP", Labels: labels, Needs: []feature.Feature{feature.TCPRoute}, Seconds: 50,
 			Title: "TCP connections follow a canary, an abort and a promotion",
-			Run:   stream(fixture.TCPRoute),
+			Run:   stream(framework.TCPRoute),
 		},
 		{
 			ID: "tls-passthrough", Topic: "TLS passthrough", Labels: labels, Needs: []feature.Feature{feature.TLSRoute}, Seconds: 55,
 			Title: "TLS connections that the gateway does not open follow a canary, an abort and a promotion",
-			Run:   stream(fixture.TLSRoute),
+			Run:   stream(framework.TLSRoute),
 		},
 		{
 			ID: "udp", Topic: "UDP", Labels: labels, Needs: []feature.Feature{feature.UDPRoute}, Seconds: 50,
 			Title: "UDP sessions follow a canary, an abort and a promotion",
-			Run:   stream(fixture.UDPRoute),
+			Run:   stream(framework.UDPRoute),
 		},
 	}
 }
 
 // abortThenPromote takes a Rollout that pauses once, at weight 20, through both of its endings. In each state it
 // calls also with the percentage of a header route's requests that belongs to the canary.
-func abortThenPromote(e *fixture.Env, also func(percent float64)) {
+func abortThenPromote(e *framework.Env, also func(percent float64)) {
 	app := e.App
 	e.Start()
 	app.Deploy("v2")

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
 )
 
 // routes is about which routes a Rollout drives.
@@ -15,11 +15,11 @@ func routes() []Spec {
 		{
 			ID: "several-routes", Topic: "Several routes", Seconds: 35,
 			Title: "Every named route follows the weights and the header step, in the Rollout's namespace if the config names none",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.Plugin["namespace"] = nil
-				app.AddRoute(fixture.HTTPRoute, "second")
-				third := app.AddRoute(fixture.HTTPRoute, "third")
+				app.AddRoute(framework.HTTPRoute, "second")
+				third := app.AddRoute(framework.HTTPRoute, "third")
 				testers := app.Watch("testers on the third route", third.Request("/", "X-Tester", "yes"))
 				startWithTesters(e)
 				testers.ExpectSplit(app.Split(100))
@@ -31,14 +31,14 @@ func routes() []Spec {
 		{
 			ID: "route-selector", Topic: "Route selectors", Seconds: 35,
 			Title: "A selector drives the routes that bear its labels, and leaves another with the same Services on stable",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				selected := map[string]string{"canary": "app"}
-				app.Route.Labels, app.AddRoute(fixture.HTTPRoute, "second").Labels = selected, selected
+				app.Route.Labels, app.AddRoute(framework.HTTPRoute, "second").Labels = selected, selected
 				app.Plugin["httpRoute"], app.Plugin["httpRoutes"] = nil, nil
 				app.Plugin["httpRouteSelector"] = metav1.LabelSelector{MatchLabels: selected}
-				unselected := e.AddRoute(fixture.HTTPRoute, "unselected", app.Rule(fixture.HTTPRoute, "/"))
+				unselected := e.AddRoute(framework.HTTPRoute, "unselected", app.Rule(framework.HTTPRoute, "/"))
 				unselected.Labels = map[string]string{"canary": "another"}
 				onStable := app.Watch("unselected route", unselected.Request("/"))
 
@@ -62,7 +62,7 @@ func routes() []Spec {
 	}
 }
 
-func routeInAnotherNamespace(e *fixture.Env) {
+func routeInAnotherNamespace(e *framework.Env) {
 	app, route := e.App, e.App.Route
 	infra, other := e.AddNamespace("infra"), e.AddNamespace("other")
 	qualify := func(rule gatewayv1.HTTPRouteRule, namespace string) gatewayv1.HTTPRouteRule {
@@ -75,7 +75,7 @@ func routeInAnotherNamespace(e *fixture.Env) {
 	for i, rule := range route.Spec.Rules {
 		route.Spec.Rules[i] = qualify(rule, e.Namespace)
 	}
-	route.Spec.Rules = append(route.Spec.Rules, qualify(app.Rule(fixture.HTTPRoute, "/other"), other))
+	route.Spec.Rules = append(route.Spec.Rules, qualify(app.Rule(framework.HTTPRoute, "/other"), other))
 	namesake := e.AddService(app.StableService)
 	namesake.Namespace, e.AddService(app.CanaryService).Namespace = other, other
 	e.AddNeighbour("same-named Services", route.Request("/other"), namesake.Name)
@@ -90,7 +90,7 @@ func routeInAnotherNamespace(e *fixture.Env) {
 }
 
 // referenceGrant lets the HTTPRoutes of one namespace refer to the Services of another.
-func referenceGrant(e *fixture.Env, from, to string) *gatewayv1.ReferenceGrant {
+func referenceGrant(e *framework.Env, from, to string) *gatewayv1.ReferenceGrant {
 	mapping, err := e.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: gatewayv1.GroupName, Kind: "ReferenceGrant"})
 	e.Must(err)
 	grant := &gatewayv1.ReferenceGrant{
@@ -104,12 +104,12 @@ func referenceGrant(e *fixture.Env, from, to string) *gatewayv1.ReferenceGrant {
 	return grant
 }
 
-func sharedRoute(e *fixture.Env) {
+func sharedRoute(e *framework.Env) {
 	first, second, route := e.App, e.AddApp("second"), e.App.Route
-	route.Spec.Rules = append(route.Spec.Rules, second.Rule(fixture.HTTPRoute, "/second"))
+	route.Spec.Rules = append(route.Spec.Rules, second.Rule(framework.HTTPRoute, "/second"))
 	second.Manage(route)
 	second.Follow("second Rollout", route.Request("/second"))
-	second.Strategy.Steps = []fixture.Step{fixture.Weight(50), testerStep(), fixture.Pause()}
+	second.Strategy.Steps = []framework.Step{framework.Weight(50), testerStep(), framework.Pause()}
 	secondTesters := second.Watch("second Rollout's testers", route.Request("/second", "X-Tester", "yes"))
 	testers := startWithTesters(e)
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/traffic"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	soakEditEvery = 10
 
 	// pluginMemory is that the plugin's resident memory stays flat.
-	pluginMemory fixture.Check = "plugin-memory"
+	pluginMemory framework.Check = "plugin-memory"
 	// memorySlack allows for what the Go runtime takes and gives back as it likes.
 	memorySlack = 0.10
 )
@@ -35,7 +35,7 @@ func soak() []Spec {
 		// Reading the plugin's memory takes the same access as killing it.
 		ID: SoakLabel, Topic: "Soak", Disturbs: true, Seconds: int(length.Seconds()),
 		Title: "Twenty Rollouts cycle through promote and abort while neighbours change, with no failed request, no leftover and flat memory",
-		Run: func(e *fixture.Env) {
+		Run: func(e *framework.Env) {
 			e.Must(err)
 			runSoak(e, length)
 		},
@@ -52,24 +52,24 @@ func soakLength(text string) (time.Duration, error) {
 
 // cycler is one Rollout of the soak. Only the first has background traffic, which keeps the soak light.
 type cycler struct {
-	*fixture.App
-	e *fixture.Env
+	*framework.App
+	e *framework.Env
 	// settle awaits and checks the outcome of its last turn.
 	settle func()
 }
 
-func runSoak(e *fixture.Env, length time.Duration) {
+func runSoak(e *framework.Env, length time.Duration) {
 	cyclers := []*cycler{{App: e.App, e: e}}
 	for i := 1; i < soakRollouts; i++ {
 		app := e.AddApp(fmt.Sprint("app-", i))
-		app.Route = e.AddRoute(fixture.HTTPRoute, app.Name, app.Rule(fixture.HTTPRoute, "/"))
+		app.Route = e.AddRoute(framework.HTTPRoute, app.Name, app.Rule(framework.HTTPRoute, "/"))
 		app.Manage(app.Route)
 		// Until an aborted canary's pods go, the controller flips its Service in a loop that takes a whole core.
 		app.Strategy.AbortScaleDownDelaySeconds = new(int32(1))
 		cyclers = append(cyclers, &cycler{App: app, e: e})
 	}
 	for _, c := range cyclers {
-		c.Strategy.Steps, c.Rollout.Spec.RevisionHistoryLimit = fixture.Pauses(50), new(int32(1))
+		c.Strategy.Steps, c.Rollout.Spec.RevisionHistoryLimit = framework.Pauses(50), new(int32(1))
 		c.settle = c.atRest
 	}
 	e.Start()
@@ -135,7 +135,7 @@ func (c *cycler) expect(percent float64) {
 		c.ExpectSplit(want)
 		return
 	}
-	c.e.Await(fixture.SplitCheck, fmt.Sprintf("%s on route %s", want, c.Name), fixture.GatewayBound, func() error {
+	c.e.Await(framework.SplitCheck, fmt.Sprintf("%s on route %s", want, c.Name), framework.GatewayBound, func() error {
 		seen := traffic.Split{}
 		for range 20 {
 			answer, err := c.e.Ask(c.Route.Request("/"))

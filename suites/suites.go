@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // SoakLabel marks specs that are no part of the whole suite. They run only when a focus names the label.
@@ -30,7 +30,7 @@ type Spec struct {
 	Unsafe string
 	// Seconds is roughly how long it takes. Long specs start first, and the time limit grows with it.
 	Seconds int
-	Run     func(*fixture.Env)
+	Run     func(*framework.Env)
 }
 
 // AllLabels returns every label that selects the spec.

@@ -3,8 +3,8 @@ package suites
 import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework"
 )
 
 // wayBack is about aborts and rollbacks under the conditions that have blocked them.
@@ -14,7 +14,7 @@ func wayBack() []Spec {
 		{
 			ID: "abort-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 40,
 			Title: "With dynamicStableScale, an abort at weight 100 brings stable's pods back before their traffic",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.DynamicStableScale()
 				startCanary(e, 100)
@@ -28,7 +28,7 @@ func wayBack() []Spec {
 		{
 			ID: "rollback-window", Topic: topic, Seconds: 40,
 			Title: "A rollback inside rollbackWindow skips the steps with no failed request",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.Rollout.Spec.RollbackWindow = &rolloutsv1.RollbackWindowSpec{Revisions: 3}
 				startCanary(e, 20)
@@ -48,7 +48,7 @@ func wayBack() []Spec {
 		{
 			ID: "every-way-back-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 110,
 			Title: "With dynamicStableScale and a header rule, abort, retry, a third revision and both rollbacks leave nothing behind",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				e.App.DynamicStableScale()
 				everyWayBack(e)
 			},
@@ -56,10 +56,10 @@ func wayBack() []Spec {
 		{
 			ID: "abort-header-step-first", Topic: topic, Seconds: 35,
 			Title: "An abort removes a header rule for good, although it returns the Rollout to the step that sets it",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
-				app.Strategy.Steps = append([]fixture.Step{testerStep()}, fixture.Pauses(20)...)
+				app.Strategy.Steps = append([]framework.Step{testerStep()}, framework.Pauses(20)...)
 				testers := watchTesters(app)
 				e.Start()
 				app.Deploy("v2")
@@ -74,11 +74,11 @@ func wayBack() []Spec {
 		{
 			ID: "abort-stable-pod-unready", Topic: topic, Seconds: 30,
 			Title: "An abort empties the canary's share although one stable pod is unready, when the controller sends no weight",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				app.Rollout.Spec.Replicas = new(int32(2))
-				app.Strategy.Steps = []fixture.Step{fixture.Weight(50), testerStep(), fixture.Pause()}
+				app.Strategy.Steps = []framework.Step{framework.Weight(50), testerStep(), framework.Pause()}
 				testers := watchTesters(app)
 				e.Start()
 				app.Deploy("v2")
@@ -97,18 +97,18 @@ func wayBack() []Spec {
 	}
 }
 
-func testerStep() fixture.Step {
-	return fixture.HeaderRoute("testers", "X-Tester", rolloutsv1.StringMatch{Exact: "yes"})
+func testerStep() framework.Step {
+	return framework.HeaderRoute("testers", "X-Tester", rolloutsv1.StringMatch{Exact: "yes"})
 }
 
-func watchTesters(app *fixture.App) *fixture.Probe {
+func watchTesters(app *framework.App) *framework.Probe {
 	return app.Watch("testers", app.Route.Request("/", "X-Tester", "yes"))
 }
 
-func everyWayBack(e *fixture.Env) {
+func everyWayBack(e *framework.Env) {
 	app := e.App
 	app.Rollout.Spec.RollbackWindow = &rolloutsv1.RollbackWindowSpec{Revisions: 5}
-	app.Strategy.Steps = []fixture.Step{fixture.Weight(50), testerStep(), fixture.Pause()}
+	app.Strategy.Steps = []framework.Step{framework.Weight(50), testerStep(), framework.Pause()}
 	testers := watchTesters(app)
 	paused := func() {
 		app.ExpectPaused(50)

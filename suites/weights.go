@@ -1,8 +1,8 @@
 package suites
 
 import (
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // weights are about small shares, which rounding distorts most.
@@ -12,9 +12,9 @@ func weights() []Spec {
 		{
 			ID: "one-percent", Topic: topic, Seconds: 35,
 			Title: "Steps of 1% and 99% get just that",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
-				app.Strategy.Steps = fixture.Pauses(1, 99)
+				app.Strategy.Steps = framework.Pauses(1, 99)
 				e.Start()
 				app.Deploy("v2")
 				app.ExpectPaused(1)
@@ -27,10 +27,10 @@ func weights() []Spec {
 			// part of a turn.
 			ID: "fine-weights", Topic: topic, Needs: []feature.Feature{feature.MaxTrafficWeight}, Alone: true, Seconds: 20,
 			Title: "With a maxTrafficWeight of 1,000, a step of 5 gets half a percent",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				app := e.App
 				app.Strategy.TrafficRouting.MaxTrafficWeight = new(int32(1000))
-				app.Strategy.Steps = fixture.Pauses(5, 500)
+				app.Strategy.Steps = framework.Pauses(5, 500)
 				e.Start()
 				app.Deploy("v2")
 				app.ExpectPaused(0.5)
@@ -49,7 +49,7 @@ func weights() []Spec {
 		{
 			ID: "one-percent-on-ten-pods-scaled", Topic: topic, Seconds: 30,
 			Title: "With a weightScale of 100, a step of 1% gets 1% with ten pods on either side",
-			Run: func(e *fixture.Env) {
+			Run: func(e *framework.Env) {
 				e.App.Plugin["weightScale"] = 100
 				onePercentOnTenPods(e)
 			},
@@ -58,10 +58,10 @@ func weights() []Spec {
 }
 
 // onePercentOnTenPods catches a gateway that divides a Service's weight among its pods and rounds each part up.
-func onePercentOnTenPods(e *fixture.Env) {
+func onePercentOnTenPods(e *framework.Env) {
 	app := e.App
 	app.Rollout.Spec.Replicas = new(int32(10))
-	app.Strategy.Steps = []fixture.Step{fixture.Scale(10), fixture.Weight(1), fixture.Pause()}
+	app.Strategy.Steps = []framework.Step{framework.Scale(10), framework.Weight(1), framework.Pause()}
 	e.Start()
 	app.Deploy("v2")
 	app.AwaitPause()

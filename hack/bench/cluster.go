@@ -11,8 +11,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/apitest"
-	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
 

@@ -9,7 +9,7 @@ import (
 	"os/signal"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/release"
 )
 

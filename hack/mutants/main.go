@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/result"
 )
 

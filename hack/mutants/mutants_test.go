@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/trueweight/trueweight/internal/cell/runner"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/runner"
 )
 
 func TestOnlyTheExpectedFailureIsACatch(t *testing.T) {

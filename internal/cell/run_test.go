@@ -14,12 +14,12 @@ import (
 	"github.com/onsi/ginkgo/v2/reporters"
 	. "github.com/onsi/gomega"
 
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 func newRun(t *testing.T) *Run {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/suites/backend"
 )
 
 func newBackend() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/internal/result/resulttest"

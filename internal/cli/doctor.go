@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/doctor"
-	"github.com/trueweight/trueweight/internal/exit"
 )
 
 func newDoctor() *cobra.Command {

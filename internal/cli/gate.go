@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/result"
 )

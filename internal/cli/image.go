@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 	"github.com/trueweight/trueweight/internal/files"
-	"github.com/trueweight/trueweight/internal/image"
 )
 
 func newImage() *cobra.Command {

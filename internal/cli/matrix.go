@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trueweight/trueweight"
+	"github.com/trueweight/trueweight/internal/cell/runner"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/runner"
 )
 
 func newMatrix() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/batch"
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/matrix/batch"
 )
 
 // coresPerCell leaves each cell enough to keep its probes on time.

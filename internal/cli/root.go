@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 )
 
 // Main runs the command line and returns its exit status. An interrupt cancels the command's context.

@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
 	"github.com/trueweight/trueweight/internal/cell"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 	"github.com/trueweight/trueweight/internal/cluster/embedded"
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/internal/files"
-	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/internal/sandbox"
 )
 
 const sandboxedFlag = "sandboxed-at"

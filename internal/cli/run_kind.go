@@ -8,8 +8,8 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cell"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
-	"github.com/trueweight/trueweight/internal/programs"
 )
 
 func kindFlags(sources *kind.Sources) *pflag.FlagSet {

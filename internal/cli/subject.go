@@ -5,10 +5,10 @@ import (
 	"runtime"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cell/runner"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/gate"
-	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/internal/runner"
 )
 
 // subjectOf describes a plugin and this harness as a run would record them. No plugin means the one beside trueweight.

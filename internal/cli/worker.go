@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/runner"
+	"github.com/trueweight/trueweight/internal/cell/runner"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 )
 
 func newWorker() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // The cluster types.

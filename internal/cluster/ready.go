@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 )
 
 // ReadyTimeout bounds each wait for a component to start.

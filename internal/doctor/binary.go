@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 )
 
 const cannotStart = `. The controller cannot start that, and Rollouts 1.7 and 1.8 then log only "exec: Stdout already set"`

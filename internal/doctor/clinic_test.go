@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/doctor"
-	"github.com/trueweight/trueweight/internal/install"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
 

@@ -14,7 +14,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 

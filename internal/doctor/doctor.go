@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 

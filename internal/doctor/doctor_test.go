@@ -11,9 +11,9 @@ import (
 	"github.com/onsi/gomega/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/trueweight/trueweight/internal/binfmt/binfmttest"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/doctor"
-	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
 

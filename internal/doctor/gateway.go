@@ -14,10 +14,10 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/gateway-api/pkg/consts"
 
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/all"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // The providers with faults that depend on their version, and how the names of their controllers' images end.

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/plugin"
 	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // route has the fields that all kinds of route share, in every version.

@@ -8,8 +8,8 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
 
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 func (c canary) maxWeight() int32 {

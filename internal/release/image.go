@@ -24,7 +24,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 )
 
 // The community plugin's image has this file in /bin and this user. Users' init containers rely on both.

@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 )
 
 func TestTheInitContainersCommandRunsAsUser999(t *testing.T) {

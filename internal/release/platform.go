@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 )
 
 // Platform is an operating system and an architecture, as Go names them.

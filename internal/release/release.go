@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/files"
-	"github.com/trueweight/trueweight/internal/progress"
 )
 
 const (

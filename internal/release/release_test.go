@@ -30,8 +30,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/binfmt/binfmttest"
-	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/cli/progress"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
 )
 
 // tiny is the header of a binary for the platform, followed by the program's name.

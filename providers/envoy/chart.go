@@ -3,8 +3,8 @@ package envoy
 import (
 	_ "embed"
 
-	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 //go:embed values.yaml

@@ -4,9 +4,9 @@ package envoy
 import (
 	_ "embed"
 
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 //go:embed udp-policy.yaml

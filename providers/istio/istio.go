@@ -2,9 +2,9 @@
 package istio
 
 import (
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // Provider is Istio's ingress gateway, with no mesh.

@@ -13,13 +13,13 @@ import (
 	"k8s.io/client-go/util/cert"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/install"
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/process"
-	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const (

@@ -2,9 +2,9 @@
 package kong
 
 import (
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // Provider is Kong. Its version in matrix.yaml is the controller's.

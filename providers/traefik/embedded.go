@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/providers"
 )
 

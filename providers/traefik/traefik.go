@@ -2,9 +2,9 @@
 package traefik
 
 import (
-	"github.com/trueweight/trueweight/internal/feature"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // Provider is Traefik, which is controller and proxy in one program.

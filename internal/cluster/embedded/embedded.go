@@ -13,18 +13,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/controlplane"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/pods"
-	"github.com/trueweight/trueweight/internal/controlplane"
-	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
+	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/process"
-	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/sandbox"
-	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const (

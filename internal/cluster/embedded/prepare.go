@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/controlplane"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/pods"
-	"github.com/trueweight/trueweight/internal/controlplane"
-	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/internal/sandbox"
 	"github.com/trueweight/trueweight/providers"
 )
 

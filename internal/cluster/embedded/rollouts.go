@@ -15,9 +15,9 @@ import (
 
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/install"
-	"github.com/trueweight/trueweight/internal/process"
-	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/install"
 )
 
 // The controller's default ports are also Envoy Gateway's.

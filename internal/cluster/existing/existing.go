@@ -14,12 +14,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // runLabel marks every namespace of one run. Its value differs between runs, which may share a cluster.

@@ -10,10 +10,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/apitest"
-	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 func TestTheContextIsNeverAssumed(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // reported maps what a GatewayClass can report to our features. The API has no name for the others.

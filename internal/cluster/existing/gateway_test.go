@@ -7,7 +7,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const open = "allowedRoutes: {namespaces: {from: All}}"

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/trueweight/trueweight/internal/feature"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // address is where a listener is reached. No port means the listener's own.

@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/image"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/internal/result"
 )
 

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/kube"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const preflightTimeout = time.Minute

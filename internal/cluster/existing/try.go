@@ -15,12 +15,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/backend"
-	"github.com/trueweight/trueweight/internal/feature"
-	"github.com/trueweight/trueweight/internal/fixture"
-	"github.com/trueweight/trueweight/internal/kube"
-	"github.com/trueweight/trueweight/internal/target"
-	"github.com/trueweight/trueweight/internal/traffic"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 const (
@@ -37,7 +37,7 @@ func (c *Cluster) try(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("create a namespace: %w", err)
 	}
-	template := fixture.PodTemplate(c.target.BackendImage, trialName, "v1")
+	template := framework.PodTemplate(c.target.BackendImage, trialName, "v1")
 	pod := &corev1.Pod{ObjectMeta: named, Spec: template.Spec}
 	pod.Labels = template.Labels
 	if err := c.runPod(ctx, pod); err != nil {

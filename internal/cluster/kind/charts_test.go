@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/gateway-api/pkg/consts"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/apitest"
-	"github.com/trueweight/trueweight/internal/install"
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers/all"
 )

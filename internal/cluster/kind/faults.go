@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/kube"
-	"github.com/trueweight/trueweight/internal/target"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const (

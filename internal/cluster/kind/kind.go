@@ -14,14 +14,14 @@ import (
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
 
+	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
-	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/target"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // Options say what to run.

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
-	"github.com/trueweight/trueweight/internal/image"
+	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 )
 
 // load copies everything into the node rather than mounting it, since the engine may not see this machine's files.

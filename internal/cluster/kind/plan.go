@@ -8,10 +8,10 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/trueweight/trueweight/internal/helm"
-	"github.com/trueweight/trueweight/internal/install"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/cluster/kind/helm"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/providers"
 )
 

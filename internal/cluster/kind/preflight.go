@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 
-	"github.com/trueweight/trueweight/internal/binfmt"
-	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/programs"
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 )
 
 // Preflight finds all that can be wrong before a cluster exists, quickest first, and fetches the charts and CRDs.

@@ -10,9 +10,9 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/trueweight/trueweight/internal/binfmt/binfmttest"
-	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cli/progress"
+	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
 	"github.com/trueweight/trueweight/providers/traefik"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"runtime"
 
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/programs"
 	"github.com/trueweight/trueweight/providers"
 )
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/trueweight/trueweight/internal/process"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
 )
 
 const (

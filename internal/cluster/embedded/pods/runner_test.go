@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
 )
 
 func TestPodsRunAsProcesses(t *testing.T) {

@@ -1,0 +1,158 @@
+package batch_test
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/cli/progress"
+	"github.com/trueweight/trueweight/internal/gate"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/matrix/batch"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/result/resulttest"
+)
+
+// standIn plays `trueweight run`: it journals its start and end, runs the cell's script, and delivers its result.
+const standIn = `cd "$0"; id="$2-$4_gateway-api-$6-$8_rollouts-${10}_kubernetes-${12}"
+echo "+$2-$4-$6" >> journal
+[ -f "$id.sh" ] && . "./$id.sh"
+mkdir -p "${16}/$id" && cp "$id.json" "${16}/$id/result.json"
+echo "-$2-$4-$6" >> journal
+exit ${status:-0}`
+
+type bench struct {
+	*WithT
+	batch.Batch
+	dir    string
+	cells  []matrix.Cell
+	output bytes.Buffer
+}
+
+func newBench(t *testing.T) *bench {
+	b := &bench{WithT: NewWithT(t), dir: t.TempDir()}
+	_, b.cells = resulttest.Matrix(t)
+	b.Batch = batch.Batch{
+		Command: []string{"sh", "-c", standIn, b.dir}, Cluster: "embedded", Results: t.TempDir(), Parallel: 1, Timeout: time.Minute,
+		Subject: gate.Subject{PluginSHA256: resulttest.Plugin, HarnessDigest: resulttest.Harness, Specs: resulttest.Specs},
+		Log:     progress.New(&b.output, time.Now()),
+	}
+	for _, cell := range b.cells {
+		b.plan(resulttest.Passing(cell), "")
+	}
+	return b
+}
+
+func (b *bench) plan(r *result.Result, script string) {
+	r.Started = time.Now()
+	b.Expect(result.Write(filepath.Join(b.dir, r.Cell.ID()+".json"), r)).To(Succeed())
+	b.Expect(os.WriteFile(filepath.Join(b.dir, r.Cell.ID()+".sh"), []byte(script), 0o600)).To(Succeed())
+}
+
+func (b *bench) journal() []string {
+	data, _ := os.ReadFile(filepath.Join(b.dir, "journal"))
+	return strings.Fields(string(data))
+}
+
+// run returns the exit status and the cells that were started.
+func (b *bench) run(ctx context.Context) (exit.Status, []string) {
+	_ = os.Remove(filepath.Join(b.dir, "journal"))
+	status := exit.Of(b.Run(ctx, b.cells))
+	var started []string
+	for _, line := range b.journal() {
+		if name, ok := strings.CutPrefix(line, "+"); ok {
+			started = append(started, name)
+		}
+	}
+	return status, started
+}
+
+func TestABrokenCellDoesNotStopTheRestAndIsRunAgain(t *testing.T) {
+	b := newBench(t)
+	b.plan(resulttest.Passing(b.cells[0]), "echo last words; kill -9 $$")
+	b.plan(resulttest.Fail(resulttest.Passing(b.cells[1])), "status=1")
+	status, started := b.run(t.Context())
+	b.Expect(status).To(Equal(exit.Failed))
+	b.Expect(started).To(HaveLen(4))
+	b.Expect(b.output.String()).To(And(
+		ContainSubstring("broken: it left no result (signal: killed)"), ContainSubstring("failed: canary"),
+		ContainSubstring("2 passed, 1 failed, 1 broken, 0 not run")))
+	b.Expect(os.ReadFile(result.Dir(b.Results, b.cells[0]) + ".log")).To(BeEquivalentTo("last words\n"))
+
+	b.plan(resulttest.Passing(b.cells[0]), "")
+	status, started = b.run(t.Context())
+	b.Expect(status).To(Equal(exit.Failed), "a failure is kept, not retried")
+	b.Expect(started).To(Equal([]string{"alpha-1.0.0-v1.6.3", "beta-latest-v1.6.3"}))
+}
+
+func TestWhatMakesACellRunAgain(t *testing.T) {
+	for name, change := range map[string]func(*bench){
+		"plugin":  func(b *bench) { b.Subject.PluginSHA256 = "other" },
+		"harness": func(b *bench) { b.Subject.HarnessDigest = "other" },
+		"pin":     func(b *bench) { b.cells[0].Etcd = "v4.0.0" },
+		"cluster": func(b *bench) { b.Cluster = "kind" },
+		"fresh":   func(b *bench) { b.Fresh = true },
+		"focus":   func(b *bench) { b.cells[0].Focus = "core" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			b.cells = b.cells[:1]
+			b.Expect(b.Run(t.Context(), b.cells)).To(Succeed())
+			change(b)
+			b.plan(resulttest.Passing(b.cells[0]), "exit 2")
+			status, started := b.run(t.Context())
+			b.Expect(started).To(HaveLen(1))
+			b.Expect(status).To(Equal(exit.CannotRun), "the earlier result must not stand in for the new one")
+		})
+	}
+}
+
+func TestCellsThatCannotRunHereAreNoErrorUnlessAllAre(t *testing.T) {
+	b := newBench(t)
+	b.plan(&result.Result{Cell: b.cells[3], NotRun: "no container engine"}, "status=3")
+	b.Expect(b.Run(t.Context(), b.cells[3:])).To(MatchError("no cell could be run"))
+	b.plan(&result.Result{Cell: b.cells[3], NotRun: "no container engine"}, "status=3")
+	b.Expect(b.Run(t.Context(), b.cells)).To(Succeed())
+	b.Expect(b.output.String()).To(ContainSubstring("not run: no container engine"))
+}
+
+func TestCellsRunTogetherButASerialOneRunsAlone(t *testing.T) {
+	b := newBench(t)
+	b.Parallel = 3
+	b.plan(resulttest.Passing(b.cells[0]), "until grep -q -e -beta journal; do sleep 0.01; done; sleep 0.1")
+	b.plan(resulttest.Passing(b.cells[2]), "sleep 0.1")
+	b.Expect(b.Run(t.Context(), b.cells)).To(Succeed())
+	b.Expect(b.journal()[4:6]).To(Equal([]string{"+alpha-1.0.0-v1.5.1", "-alpha-1.0.0-v1.5.1"}))
+}
+
+func TestInterruptLetsTheRunCleanUpAndResumes(t *testing.T) {
+	b := newBench(t)
+	b.plan(resulttest.Passing(b.cells[1]), "trap 'echo cleaned >> journal; exit 3' INT; echo ready >> journal; while :; do sleep 0.01; done")
+	ctx, interrupt := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- b.Run(ctx, b.cells) }()
+	b.Eventually(b.journal, time.Minute).Should(ContainElement("ready"))
+	interrupt()
+	b.Expect(<-ended).To(MatchError(ContainSubstring("the same command resumes")))
+	b.Expect(b.journal()[3:]).To(Equal([]string{"ready", "cleaned"}))
+
+	b.plan(resulttest.Passing(b.cells[1]), "")
+	status, started := b.run(t.Context())
+	b.Expect(status).To(Equal(exit.Passed))
+	b.Expect(started).To(HaveLen(3))
+}
+
+func TestACellThatHangsIsStopped(t *testing.T) {
+	b := newBench(t)
+	b.Timeout = 50 * time.Millisecond
+	b.plan(resulttest.Passing(b.cells[0]), "trap 'exit 3' INT; while :; do sleep 0.01; done")
+	b.Expect(b.Run(t.Context(), b.cells[:1])).To(MatchError("1 of 1 cells broke off"))
+	b.Expect(b.output.String()).To(ContainSubstring("stopped after the timeout of 50ms"))
+}

@@ -1,0 +1,142 @@
+package framework
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/onsi/ginkgo/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/traffic"
+)
+
+// action starts a transition, which lasts until the next one.
+type action struct {
+	name string
+	at   time.Time
+	// app is nil for an action that is not meant to move traffic.
+	app *App
+	// back marks an abort or a rollback.
+	back bool
+	// canary is the app's canary revision from then on.
+	canary string
+	// fallback is the stable revision, if traffic may pass through it on the way. A promotion never goes back.
+	fallback string
+}
+
+// Act names something that the spec is about to do, and that is not meant to move traffic.
+func (e *Env) Act(name string) { e.act(action{name: name}) }
+
+func (e *Env) act(a action) {
+	ginkgo.By(a.name)
+	a.at = time.Now()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.actions = append(e.actions, a)
+}
+
+// Act names something that the spec is about to do, and that may move the app's traffic. Until their next
+// verdict, its probes accept answers from more than the split last judged. The other actions call it.
+func (a *App) Act(name string) { a.act(action{name: name, fallback: a.stable}) }
+
+// ActBack is Act for something that sends traffic back to stable.
+func (a *App) ActBack(name string) { a.act(action{name: name, fallback: a.stable, back: true}) }
+
+func (a *App) act(act action) {
+	act.app, act.canary, act.at = a, a.canary, time.Now()
+	for _, probe := range a.probes {
+		probe.begin(act)
+	}
+	a.env.act(act)
+}
+
+// Deploy changes the pod template to a revision, with more arguments for its backend. Deploying the stable
+// revision is a rollback.
+func (a *App) Deploy(revision string, args ...string) {
+	a.desired = revision
+	if revision == a.stable {
+		a.ActBack("roll back to " + revision)
+	} else {
+		a.canary = revision
+		a.Act("deploy " + revision)
+	}
+	template := PodTemplate(a.env.Target.BackendImage, a.Name, revision, args...)
+	a.Edit(func(rollout *rolloutsv1.Rollout) {
+		rollout.Spec.Template.Labels = template.Labels
+		rollout.Spec.Template.Spec.Containers[0].Args = template.Spec.Containers[0].Args
+	})
+}
+
+// Edit changes the live Rollout's spec or metadata.
+func (a *App) Edit(change func(*rolloutsv1.Rollout)) {
+	rollout := a.Live()
+	patch := client.MergeFrom(rollout.DeepCopy())
+	change(rollout)
+	a.env.Must(a.env.Client.Patch(a.env.Ctx, rollout, patch))
+}
+
+// Promote ends the current pause, as `kubectl argo rollouts promote` does.
+func (a *App) Promote() {
+	a.act(action{name: "promote"})
+	a.patchStatus(`{"pauseConditions":null}`)
+}
+
+// PromoteFull skips the remaining steps, as `promote --full` does.
+func (a *App) PromoteFull() {
+	a.act(action{name: "promote --full", fallback: a.stable})
+	a.patchStatus(`{"promoteFull":true}`)
+}
+
+// Abort aborts the update.
+func (a *App) Abort() {
+	a.ActBack("abort")
+	a.patchStatus(`{"abort":true}`)
+}
+
+// Retry starts an aborted update again.
+func (a *App) Retry() {
+	a.Act("retry")
+	a.patchStatus(`{"abort":false}`)
+}
+
+func (a *App) patchStatus(status string) {
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`))
+	a.env.Must(a.env.Client.Status().Patch(a.env.Ctx, a.Rollout.DeepCopy(), patch))
+}
+
+// Live returns the Rollout as it is in the cluster.
+func (a *App) Live() *rolloutsv1.Rollout {
+	var rollout rolloutsv1.Rollout
+	a.env.Must(a.env.Client.Get(a.env.Ctx, client.ObjectKeyFromObject(a.Rollout), &rollout))
+	return &rollout
+}
+
+// Pods returns the pods of a revision, terminating ones included.
+func (a *App) Pods(revision string) []corev1.Pod {
+	return a.env.pods(a.env.Namespace, a.Name, revision)
+}
+
+// Break tells one pod of a revision to fail. The order travels through the gateway, the only way to reach a pod
+// on every cluster, so the request must have a chance of landing there.
+func (a *App) Break(revision string, fault backend.Fault, request traffic.Request) {
+	pods := a.Pods(revision)
+	if len(pods) == 0 {
+		a.env.Failf(Setup, "wanted a pod of %s to break; saw none", revision)
+	}
+	pod := pods[0].Name
+	headers := map[string]string{backend.FaultHeader: fmt.Sprintf("%s %s", fault, pod)}
+	maps.Copy(headers, request.Header)
+	request.Header = headers
+	a.env.Await(Setup, "a request to reach pod "+pod, GatewayBound, func() error {
+		answer, err := a.env.Ask(request)
+		if err == nil && answer.Pod != pod {
+			return fmt.Errorf("an answer from %s", answer.Pod)
+		}
+		return err
+	})
+}

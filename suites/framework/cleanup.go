@@ -1,0 +1,107 @@
+package framework
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trueweight/trueweight/internal/cluster/kube"
+)
+
+// Dump writes into dir what it takes to understand a failure: the objects, the events, every version of each
+// route and the failed requests.
+func (e *Env) Dump(ctx context.Context, dir string) error {
+	files := map[string]*bytes.Buffer{}
+	file := func(name string) *bytes.Buffer {
+		if files[name] == nil {
+			files[name] = new(bytes.Buffer)
+		}
+		return files[name]
+	}
+	var errs []error
+	document := func(name string, object metav1.Object) {
+		object.SetManagedFields(nil)
+		data, err := yaml.Marshal(object)
+		errs = append(errs, err)
+		fmt.Fprintf(file(name+".yaml"), "---\n%s", data)
+	}
+
+	for _, namespace := range e.namespaces {
+		for _, resource := range []schema.GroupVersionResource{
+			{Group: "argoproj.io", Version: "v1alpha1", Resource: "rollouts"},
+			{Group: "argoproj.io", Version: "v1alpha1", Resource: "analysisruns"},
+			{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"},
+			{Version: "v1", Resource: "services"},
+			{Version: "v1", Resource: "pods"},
+		} {
+			list, err := e.dynamic.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+			if err != nil {
+				errs = append(errs, err)
+				continue
+			}
+			for i := range list.Items {
+				document(resource.Resource, &list.Items[i])
+			}
+		}
+		var events corev1.EventList
+		errs = append(errs, e.Client.List(ctx, &events, client.InNamespace(namespace)))
+		slices.SortStableFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+		for _, event := range events.Items {
+			fmt.Fprintf(file("events.txt"), "%s %s %s/%s %s x%d: %s\n", event.LastTimestamp.Format("15:04:05"),
+				event.Type, event.InvolvedObject.Kind, event.InvolvedObject.Name, event.Reason, event.Count, event.Message)
+		}
+	}
+	for _, route := range e.routes {
+		for _, version := range route.versions {
+			document(strings.ToLower(string(route.Kind))+"-"+route.Name, version)
+		}
+	}
+	for _, probe := range e.probes {
+		for _, record := range probe.Records() {
+			if record.Err != nil {
+				fmt.Fprintf(file("failed-requests.txt"), "%s %s: %v\n", record.At.Format("15:04:05.000"), probe.Name, record.Err)
+			}
+		}
+	}
+	for name, content := range files {
+		errs = append(errs, os.WriteFile(filepath.Join(dir, name), content.Bytes(), 0o644))
+	}
+	return errors.Join(errs...)
+}
+
+// Remove deletes the routes and then the namespaces, so that no gateway sees a route whose Services are gone.
+// On a shared cluster it waits until nothing is left.
+func (e *Env) Remove(ctx context.Context) error {
+	var errs []error
+	for _, route := range e.routes {
+		if route.exists {
+			errs = append(errs, client.IgnoreNotFound(route.resource.Delete(ctx, route.Name, metav1.DeleteOptions{})))
+		}
+	}
+	for _, name := range e.created {
+		errs = append(errs, client.IgnoreNotFound(e.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+	}
+	if !e.Target.Shared {
+		return errors.Join(errs...)
+	}
+	for _, name := range e.created {
+		errs = append(errs, kube.Await(ctx, "namespace "+name+" to be deleted", ClusterBound, func(ctx context.Context) error {
+			if err := e.Client.Get(ctx, client.ObjectKey{Name: name}, new(corev1.Namespace)); err != nil {
+				return client.IgnoreNotFound(err)
+			}
+			return errors.New("it is still there")
+		}))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,62 @@
+package framework
+
+import (
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// FreezeEndpoints keeps a Service's EndpointSlices, which gateways read, as they are until thaw is called. Its
+// Endpoints go on changing, as they do whenever the slices' controller backs off.
+//
+// The policy that refuses the writes is cluster-wide, though it matches nothing else and goes with the spec's namespace.
+func (e *Env) FreezeEndpoints(service string) (thaw func()) {
+	const resource = "endpointslices"
+	trial := &discoveryv1.EndpointSlice{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: service + "-trial"}, AddressType: discoveryv1.AddressTypeIPv4,
+	}
+	var namespace corev1.Namespace
+	e.Must(e.Client.Get(e.Ctx, client.ObjectKey{Name: e.Namespace}, &namespace))
+	meta := metav1.ObjectMeta{
+		Name:            e.Namespace + "-" + resource,
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, UID: namespace.UID}},
+	}
+	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: e.Namespace}},
+			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+				Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"v1"}, Resources: []string{resource}},
+			}}},
+		},
+		// A slice is named after its Service, with a suffix.
+		Validations: []admissionv1.Validation{{Expression: fmt.Sprintf("!object.metadata.name.startsWith(%q)", service)}},
+	}}
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+	}}
+	write := func() error { return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll) }
+
+	e.Must(write())
+	e.Must(e.Client.ApplyAll(e.Ctx, policy, binding))
+	e.Await(Setup, resource+" to be frozen", ClusterBound, func() error {
+		if err := write(); !apierrors.IsInvalid(err) {
+			return errors.Join(errors.New("a trial write was not refused"), err)
+		}
+		return nil
+	})
+	return func() {
+		e.Must(errors.Join(e.Client.Delete(e.Ctx, binding), e.Client.Delete(e.Ctx, policy)))
+		e.Await(Setup, resource+" to thaw", ClusterBound, write)
+		// The controller has backed off by now, and any change to the Service brings it back at once.
+		touch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"trueweight.test/thawed":"true"}}}`))
+		e.Must(e.Client.Patch(e.Ctx, serviceFor(e.Namespace, service, ""), touch))
+	}
+}

@@ -1,0 +1,173 @@
+// Package framework is the stage on which a spec plays: a namespace with a Rollout, its route and three neighbours,
+// all under background traffic. It is the specs' vocabulary, so its methods fail the running spec rather than
+// return errors.
+//
+// A spec adjusts Env.App and the routes, calls Start, and then alternates actions with Expect methods.
+package framework
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/framework/target"
+)
+
+// Env is one spec's part of the cluster.
+type Env struct {
+	// Ctx ends when the spec is interrupted or times out. Every method that blocks obeys it.
+	Ctx    context.Context
+	Target target.Target
+	Faults target.Faults
+	Client *kube.Client
+
+	Namespace string
+	// App is the Rollout under test. Its Route also holds the neighbour rule.
+	App *App
+	// Neighbour backs the neighbour rule, SameHost and OtherHost.
+	Neighbour           *Service
+	SameHost, OtherHost *Route
+
+	dynamic    dynamic.Interface
+	namespaces []string
+	created    []string
+	objects    []client.Object
+	services   []*Service
+	apps       []*App
+	routes     []*Route
+	probes     []*Probe
+	edits      int
+
+	started time.Time
+	// background outlives Ctx, so that probes and watches run until Finish.
+	background context.Context
+	stop       context.CancelFunc
+	running    sync.WaitGroup
+
+	mu       sync.Mutex
+	result   result.Spec
+	actions  []action
+	requests []request
+}
+
+// New describes the default fixture for the named spec. Nothing exists in the cluster before Start.
+func New(ctx context.Context, id string, t target.Target, faults target.Faults) (*Env, error) {
+	c, err := kube.Connect(t.Kubeconfig, t.Context)
+	if err != nil {
+		return nil, err
+	}
+	e := &Env{Ctx: ctx, Target: t, Faults: faults, Client: c, started: time.Now()}
+	if e.dynamic, err = dynamic.NewForConfig(c.Config); err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", c.Config.Host, err)
+	}
+	e.background, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	e.Namespace = fmt.Sprintf("tw-%.30s-%s", id, rand.String(5))
+	e.namespaces = []string{e.Namespace}
+	e.App = e.AddApp("app")
+	e.App.Route = e.App.AddRoute(HTTPRoute, "app")
+	e.addNeighbours()
+	return e, nil
+}
+
+// AddNamespace adds another namespace, and returns its full name.
+func (e *Env) AddNamespace(name string) string {
+	name = e.Namespace + "-" + name
+	e.namespaces = append(e.namespaces, name)
+	return name
+}
+
+// Add adds objects that Start applies before the Rollouts. Those with no namespace get the spec's.
+func (e *Env) Add(objects ...client.Object) {
+	for _, object := range objects {
+		if object.GetNamespace() == "" {
+			object.SetNamespace(e.Namespace)
+		}
+		e.objects = append(e.objects, object)
+	}
+}
+
+// Hostname returns a hostname that no other spec has.
+func (e *Env) Hostname(name string) string {
+	return name + "." + e.Namespace + "." + e.Target.Domain
+}
+
+// Start creates all that was described, and returns once background traffic flows to every probe.
+func (e *Env) Start() {
+	e.Create()
+	e.Open()
+}
+
+// Create is the first half of Start: it returns once every Rollout is healthy. The routes exist by then, because
+// a plugin may refuse to work without them, but they name no Gateway.
+func (e *Env) Create() {
+	ginkgo.By("creating the fixture in " + e.Namespace)
+	labels := map[string]string{"app.kubernetes.io/managed-by": "trueweight"}
+	maps.Copy(labels, e.Target.NamespaceLabels)
+	for _, name := range e.namespaces {
+		e.Must(e.Client.Create(e.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}))
+		e.created = append(e.created, name)
+	}
+	e.Must(e.Client.ApplyAll(e.Ctx, e.objects...))
+	for _, route := range e.routes {
+		if !route.Late {
+			route.Create()
+		}
+	}
+	for _, app := range e.apps {
+		app.create()
+	}
+	for _, service := range e.services {
+		service.create()
+	}
+	for _, app := range e.apps {
+		app.AwaitHealthy()
+	}
+}
+
+// Open is the second half of Start. A gateway first sees a route when its Services have endpoints, since on some
+// an empty Service breaks other routes.
+func (e *Env) Open() {
+	ginkgo.By("attaching the routes")
+	for _, service := range e.services {
+		e.awaitEndpoints(service.Namespace, service.Name)
+	}
+	for _, app := range e.apps {
+		for _, name := range app.servingServices() {
+			e.awaitEndpoints(e.Namespace, name)
+		}
+	}
+	for _, route := range e.routes {
+		route.attach()
+	}
+	e.startProbes(e.probes...)
+}
+
+// Finish stops the background traffic, judges it and the neighbours, and returns all that the spec observed.
+func (e *Env) Finish(ctx context.Context) result.Spec {
+	ended := time.Now()
+	e.stop()
+	e.running.Wait()
+	for _, probe := range e.probes {
+		probe.judge(ended)
+	}
+	for _, route := range e.routes {
+		route.judge(ctx)
+	}
+	e.summarise()
+	return e.result
+}
+
+func (e *Env) seconds(at time.Time) float64 {
+	return at.Sub(e.started).Round(time.Millisecond).Seconds()
+}

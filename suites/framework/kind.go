@@ -1,0 +1,56 @@
+package framework
+
+import (
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework/target"
+	"github.com/trueweight/trueweight/suites/traffic"
+)
+
+// Kind is a kind of route.
+type Kind string
+
+// The kinds of route.
+const (
+	HTTPRoute Kind = "HTTPRoute"
+	GRPCRoute Kind = "GRPCRoute"
+	TCPRoute  Kind = "TCPRoute"
+	TLSRoute  Kind = "TLSRoute"
+	UDPRoute  Kind = "UDPRoute"
+)
+
+type traits struct {
+	protocol traffic.Protocol
+	listener target.Protocol
+	// The two ports differ, so that a reference to the wrong one is seen.
+	servicePort, podPort int32
+	hasHostnames         bool
+}
+
+func (k Kind) traits() traits {
+	ports := backend.PodPorts()
+	return map[Kind]traits{
+		HTTPRoute: {traffic.HTTP, target.HTTP, 80, ports.HTTP, true},
+		GRPCRoute: {traffic.GRPC, target.HTTP, 81, ports.GRPC, true},
+		TCPRoute:  {traffic.TCP, target.TCP, 82, ports.TCP, false},
+		TLSRoute:  {traffic.TLS, target.TLS, 83, ports.TLS, true},
+		UDPRoute:  {traffic.UDP, target.UDP, 84, ports.UDP, false},
+	}[k]
+}
+
+// Ref returns a reference to the Service's port for a kind of route.
+func Ref(kind Kind, service string, weight int32) gatewayv1.HTTPBackendRef {
+	var ref gatewayv1.HTTPBackendRef
+	ref.Name, ref.Port, ref.Weight = gatewayv1.ObjectName(service), new(kind.traits().servicePort), &weight
+	return ref
+}
+
+// Rule returns a rule for a path prefix. Kinds other than HTTPRoute take an empty path.
+func Rule(path string, refs ...gatewayv1.HTTPBackendRef) gatewayv1.HTTPRouteRule {
+	rule := gatewayv1.HTTPRouteRule{BackendRefs: refs}
+	if path != "" {
+		rule.Matches = []gatewayv1.HTTPRouteMatch{{Path: &gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchPathPrefix), Value: &path}}}
+	}
+	return rule
+}

@@ -1,0 +1,167 @@
+package framework
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/suites/traffic"
+)
+
+// Route is a route of any kind. The HTTPRoute type describes them all, since what specs use of the other kinds
+// is spelt the same. Every version of the route is recorded, and Finish judges who changed what.
+type Route struct {
+	// HTTPRoute is the route as its user wrote it. Change it before Start; afterwards use Edit.
+	gatewayv1.HTTPRoute
+	Kind Kind
+	// Probe is the background traffic to a route that an App added.
+	Probe *Probe
+	// Late keeps the route from existing until the Rollouts are healthy.
+	Late bool
+	// Fixed names rules that hold a Rollout's Services and yet must not change.
+	Fixed []gatewayv1.SectionName
+
+	env      *Env
+	apps     []*App
+	resource dynamic.ResourceInterface
+	exists   bool
+	unwatch  context.CancelFunc
+
+	mu       sync.Mutex
+	versions []*gatewayv1.HTTPRoute
+	// own holds the resource versions that the spec itself wrote.
+	own map[string]bool
+}
+
+// AddRoute adds a route that no Rollout may write to, on a hostname of its own.
+func (e *Env) AddRoute(kind Kind, name string, rules ...gatewayv1.HTTPRouteRule) *Route {
+	r := &Route{Kind: kind, env: e, own: map[string]bool{}}
+	r.Namespace, r.Name, r.Spec.Rules = e.Namespace, name, rules
+	if kind.traits().hasHostnames {
+		r.Spec.Hostnames = []gatewayv1.Hostname{gatewayv1.Hostname(e.Hostname(name))}
+	}
+	e.routes = append(e.routes, r)
+	return r
+}
+
+// Request returns a request for a path of the route, with headers given as name, value, name, value.
+func (r *Route) Request(path string, headers ...string) traffic.Request {
+	traits := r.Kind.traits()
+	request := traffic.Request{
+		Protocol: traits.protocol, Address: r.env.Target.Listeners[traits.listener].Address, Path: path, Header: map[string]string{},
+	}
+	if len(r.Spec.Hostnames) > 0 {
+		request.Host = string(r.Spec.Hostnames[0])
+	}
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header[pair[0]] = pair[1]
+	}
+	return request
+}
+
+// Manifest returns the route as its user wrote it, in the version that the cluster prefers.
+func (r *Route) Manifest() *unstructured.Unstructured { return r.encode(&r.HTTPRoute) }
+
+func (r *Route) encode(route *gatewayv1.HTTPRoute) *unstructured.Unstructured {
+	mapping, err := r.env.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: gatewayv1.GroupName, Kind: string(r.Kind)})
+	r.env.Must(err)
+	if r.resource == nil {
+		r.resource = r.env.dynamic.Resource(mapping.Resource).Namespace(r.Namespace)
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(route)
+	r.env.Must(err)
+	delete(fields, "status")
+	object := &unstructured.Unstructured{Object: fields}
+	object.SetGroupVersionKind(mapping.GroupVersionKind)
+	return object
+}
+
+func decode(object *unstructured.Unstructured) (*gatewayv1.HTTPRoute, error) {
+	var route gatewayv1.HTTPRoute
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
+		return nil, fmt.Errorf("read route %s: %w", object.GetName(), err)
+	}
+	return &route, nil
+}
+
+// Create creates the route. Start does that; a spec needs it only after Delete.
+func (r *Route) Create() {
+	manifest := r.Manifest()
+	created, err := r.resource.Create(r.env.Ctx, manifest, metav1.CreateOptions{FieldManager: kube.FieldOwner})
+	r.env.Must(err)
+	r.exists = true
+	r.Wrote(created)
+	r.env.Must(r.watch(created))
+}
+
+// Delete deletes the route.
+func (r *Route) Delete() {
+	r.Live()
+	r.unwatch()
+	r.env.Must(r.resource.Delete(r.env.Ctx, r.Name, metav1.DeleteOptions{}))
+	r.exists = false
+}
+
+// Live returns the route as it is in the cluster.
+func (r *Route) Live() *gatewayv1.HTTPRoute {
+	route, err := r.get(r.env.Ctx)
+	r.env.Must(err)
+	return route
+}
+
+func (r *Route) get(ctx context.Context) (*gatewayv1.HTTPRoute, error) {
+	object, err := r.resource.Get(ctx, r.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return r.record(object)
+}
+
+// Edit changes the live route as its user might.
+func (r *Route) Edit(change func(*gatewayv1.HTTPRoute)) {
+	backoff := retry.DefaultRetry
+	backoff.Steps = 50
+	r.env.Must(retry.RetryOnConflict(backoff, func() error {
+		route := r.Live()
+		change(route)
+		updated, err := r.resource.Update(r.env.Ctx, r.encode(route), metav1.UpdateOptions{FieldManager: kube.FieldOwner})
+		// An update that changes nothing returns somebody else's version.
+		if err == nil && updated.GetResourceVersion() != route.ResourceVersion {
+			r.Wrote(updated)
+		}
+		return err
+	}))
+}
+
+// Wrote declares that the spec wrote this version of the route by other means than Edit.
+func (r *Route) Wrote(object *unstructured.Unstructured) {
+	_, err := r.record(object)
+	r.env.Must(err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.own[object.GetResourceVersion()] = true
+}
+
+func (r *Route) attach() {
+	t := r.env.Target
+	parent := gatewayv1.ParentReference{Namespace: new(gatewayv1.Namespace(t.GatewayNamespace)), Name: gatewayv1.ObjectName(t.GatewayName)}
+	if section := t.Listeners[r.Kind.traits().listener].Name; section != "" {
+		parent.SectionName = new(gatewayv1.SectionName(section))
+	}
+	r.Spec.ParentRefs = append(r.Spec.ParentRefs, parent)
+	if !r.exists {
+		r.Create()
+		return
+	}
+	r.Edit(func(route *gatewayv1.HTTPRoute) { route.Spec.ParentRefs = r.Spec.ParentRefs })
+}

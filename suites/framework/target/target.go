@@ -1,0 +1,72 @@
+// Package target describes a running cell to the specs, in the same terms for every provider and cluster type.
+package target
+
+import (
+	"context"
+
+	"github.com/trueweight/trueweight/suites/framework/feature"
+)
+
+// Target is all that a spec knows about the cluster that it runs on. It crosses to the workers as JSON.
+type Target struct {
+	// Kubeconfig is a path. An empty Context means that file's current one.
+	Kubeconfig string
+	Context    string
+
+	GatewayNamespace string
+	GatewayName      string
+	// Listeners holds one entry for each protocol that the Gateway serves. gRPC shares the HTTP listener.
+	Listeners map[Protocol]Listener
+
+	// BackendImage has `trueweight` as its entry point; Pods give it the arguments `backend ...`.
+	// The embedded cluster runs the harness itself in its place.
+	BackendImage string
+	// Domain is the suffix of every hostname that specs use.
+	Domain   string
+	Features feature.Set
+	// NamespaceLabels go on every namespace that a spec creates, so that an interrupted run's can be found.
+	NamespaceLabels map[string]string
+	// Shared is set on a user's own cluster, where no spec may stop a component, write an invalid rule or empty a backend.
+	Shared bool
+}
+
+// Protocol is the protocol of a Gateway listener.
+type Protocol string
+
+// The listener protocols. TLS is passthrough.
+const (
+	HTTP Protocol = "HTTP"
+	TCP  Protocol = "TCP"
+	TLS  Protocol = "TLS"
+	UDP  Protocol = "UDP"
+)
+
+// Listener is one way into the Gateway.
+type Listener struct {
+	// Name is the sectionName for routes. Empty means that routes name no section.
+	Name string
+	// Address is the host:port to send traffic to.
+	Address string
+}
+
+// Component is a part of the cell that a spec can disturb.
+type Component string
+
+// The components.
+const (
+	Plugin             Component = "plugin"
+	RolloutsController Component = "rollouts-controller"
+	GatewayController  Component = "gateway-controller"
+	APIServer          Component = "api-server"
+)
+
+// Faults disturbs the cell. Only specs that run alone use it.
+type Faults interface {
+	// Interrupt takes a component away, and fails if it was not running. The plugin is killed, the two
+	// controllers are stopped, and the API server is frozen with its connections open.
+	Interrupt(ctx context.Context, component Component) error
+	// Restore brings an interrupted component back. The plugin needs none: the controller starts it again.
+	Restore(ctx context.Context, component Component) error
+	// PluginMemory returns the plugin process's resident memory in bytes.
+	PluginMemory(ctx context.Context) (int64, error)
+}
