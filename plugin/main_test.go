@@ -87,6 +87,7 @@ func (c *cluster) setUp(ctx context.Context, gatewayAPI string, channel matrix.C
 	if err := c.awaitRight(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
 		return err
 	}
+	var err error
 	if c.kubeconfig, err = c.KubeconfigFor(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
 		return err
 	}
