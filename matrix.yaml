@@ -111,6 +111,8 @@ knownIssues:
     check: header-requests
     rollouts: v1.10.1
     intermittent: true
+    # Four seconds of one probe's 22 requests a second. Kong, the slowest gateway, took up to 3.8 s to follow a change.
+    atMost: 88
     reason: >-
       After an abort the Rollouts controller flips the canary Service's selector in a loop, and can point it at pods that it
       has just scaled down. A user's rule with only that Service then gets 503: 64 of 523 requests did on Kong, which served
@@ -130,17 +132,19 @@ knownIssues:
       When a rule's two Services select the same pods, this controller sends Kong duplicate targets and Kong rejects all
       later config. All three neighbours answered 502 once their pod was replaced. Upgrade the controller to 3.1.4 or later,
       or set canaryBackend to onDemand.
-  - {<<: *duplicate-targets-on-kong, check: neighbour-requests}
+  # The outage lasts until the spec gives up after 45 s, in which each neighbour lost 996 requests. 1,100 are 50 s.
+  - {<<: *duplicate-targets-on-kong, check: neighbour-requests, atMost: 1100}
   - &empty-service-on-traefik
     spec: empty-canary-declared
-    check: failed-requests
+    check: neighbour-update
     provider: traefik
     version: 2.11.2
     reason: >-
       A Service with no endpoints, even at weight 0, makes its own route and all three neighbours answer 404.
       Upgrade Traefik, or set canaryBackend to onDemand.
-  - {<<: *empty-service-on-traefik, check: neighbour-requests}
-  - {<<: *empty-service-on-traefik, check: neighbour-update}
+  # As above: the route and each neighbour lost 996 requests.
+  - {<<: *empty-service-on-traefik, check: failed-requests, atMost: 1100}
+  - {<<: *empty-service-on-traefik, check: neighbour-requests, atMost: 1100}
   - &new-rule-on-envoy
     spec: several-routes
     check: header-requests

@@ -1,4 +1,4 @@
-# Runs a job for each cell, on the package in the caller's "dist" artifact, and leaves "result-ID" artifacts.
+# Runs a job for each cell, on the package in the caller's "dist" artifact, and leaves "result-ID-N" artifacts.
 name: Cells
 
 on:
@@ -31,17 +31,35 @@ jobs:
         with:
           cache: ${{ matrix.id }}
       - uses: ./.github/actions/unpack
+      # "Re-run all jobs" deletes a run's artifacts, so a cache carries the earlier attempts of this plugin and harness.
+      - id: subject
+        run: |
+          digest=$({ sha256sum < dist/gatewayapi-plugin-linux-amd64; trueweight version | grep '^harness digest'; } | sha256sum)
+          echo "digest=${digest:0:32}" >> "$GITHUB_OUTPUT"
+      - id: attempts
+        uses: actions/cache/restore@v4
+        with:
+          path: results
+          key: attempts-${{ matrix.id }}-${{ steps.subject.outputs.digest }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: attempts-${{ matrix.id }}-${{ steps.subject.outputs.digest }}-
       - name: Run the cell
         env:
+          CELL: ${{ matrix.id }}
           CLUSTER: ${{ matrix.cluster }}
           FLAGS: ${{ matrix.flags }}
         # An embedded cell may need a program that only its user can supply. It is then published as not run.
+        # An inconclusive run fails the job, so that it can be run again.
         run: |
           read -ra flags <<< "$FLAGS"
-          trueweight run --cluster "$CLUSTER" "${flags[@]}" || [ "$? $CLUSTER" = "3 embedded" ]
+          trueweight run --cluster "$CLUSTER" "${flags[@]}" ||
+            { [ "$? $CLUSTER" = "3 embedded" ] && jq --exit-status '.notRun and (.inconclusive | not)' "results/$CELL/result.json"; }
+      - if: always() && steps.attempts.outcome == 'success'
+        uses: actions/cache/save@v4
+        with:
+          path: results
+          key: ${{ steps.attempts.outputs.cache-primary-key }}
       - if: always()
         uses: actions/upload-artifact@v4
         with:
-          name: result-${{ matrix.id }}
+          name: result-${{ matrix.id }}-${{ github.run_attempt }}
           path: results
-          overwrite: true

@@ -60,6 +60,5 @@ jobs:
       - if: failure()
         uses: actions/upload-artifact@v4
         with:
-          name: core-${{ matrix.cluster }}
+          name: core-${{ matrix.cluster }}-${{ github.run_attempt }}
           path: results
-          overwrite: true

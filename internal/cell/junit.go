@@ -13,7 +13,7 @@ import (
 	"github.com/trueweight/trueweight/internal/result"
 )
 
-// writeJUnit reports everything but a pass or a failure as skipped, and a run that did not finish as an error.
+// writeJUnit reports what could not be judged or did not finish as an error, so that no CI shows it as green.
 func writeJUnit(path string, r *result.Result) error {
 	suite := reporters.JUnitTestSuite{
 		Name: r.Cell.String(), Package: r.Cell.ID(), Timestamp: r.Started.Format(time.RFC3339), Time: r.Finished.Sub(r.Started).Seconds(),
@@ -25,17 +25,24 @@ func writeJUnit(path string, r *result.Result) error {
 		case result.Fail:
 			suite.Failures++
 			testCase.Failure = &reporters.JUnitFailure{Type: "failed", Message: strings.Join(failureLines(spec), "\n")}
+		case result.Inconclusive:
+			suite.Errors++
+			testCase.Error = &reporters.JUnitError{Type: string(result.Inconclusive), Message: spec.Reason, Description: strings.Join(failureLines(spec), "\n")}
 		default:
 			suite.Skipped++
 			testCase.Skipped = &reporters.JUnitSkipped{Message: fmt.Sprintf("%s: %s", spec.Outcome, spec.Reason)}
 		}
 		suite.TestCases = append(suite.TestCases, testCase)
 	}
-	if r.NotRun != "" || r.Interrupted {
+	if r.NotRun != "" || r.Interrupted || r.Inconclusive != "" {
+		outcome := result.NotRun
+		if r.Inconclusive != "" {
+			outcome = result.Inconclusive
+		}
 		suite.Errors++
 		suite.TestCases = append(suite.TestCases, reporters.JUnitTestCase{
-			Name: "the cell runs to its end", Classname: r.Cell.ID(), Status: string(result.NotRun),
-			Error: &reporters.JUnitError{Type: "not run", Message: cmp.Or(r.NotRun, "interrupted")},
+			Name: "the cell runs to its end", Classname: r.Cell.ID(), Status: string(outcome),
+			Error: &reporters.JUnitError{Type: string(outcome), Message: cmp.Or(r.Inconclusive, r.NotRun, "interrupted")},
 		})
 	}
 	suite.Tests = len(suite.TestCases)

@@ -84,6 +84,7 @@ func TestGateCommand(t *testing.T) {
 	w.Expect(w.run(exit.Failed, gate)).To(HaveSuffix("because of alpha, beta\n"))
 	w.record(w.cells[0])
 	w.Expect(w.run(exit.Failed, gate)).To(HaveSuffix("because of beta\n"))
+	w.Expect(w.run(exit.Usage, gate+" results resutls")).To(ContainSubstring("resutls: no such file or directory: check the path"))
 	w.write("waived.yaml", resulttest.MatrixYAML+"waivers: [{provider: beta, reason: no licence, expires: 2999-01-01}]")
 	w.Expect(w.run(exit.Passed, gate+" --matrix waived.yaml")).To(ContainSubstring("until 2999-01-01: no licence"))
 	path := w.record(w.cells[1])

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/cell/runner"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
@@ -27,22 +26,22 @@ With no subcommand, this lists the cells.`
 }
 
 // cellsFlags adds the flags that choose listed cells, and returns the function that finds them.
-func cellsFlags(cmd *cobra.Command) func() ([]matrix.Cell, error) {
+func cellsFlags(cmd *cobra.Command) func() (*matrix.Matrix, []matrix.Cell, error) {
 	load, query := matrixFlag(cmd), queryFlags(cmd)
 	required := cmd.Flags().Bool("required", false, "only the cells that gate a release")
-	return func() ([]matrix.Cell, error) {
+	return func() (*matrix.Matrix, []matrix.Cell, error) {
 		m, err := load()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		cells, err := m.Filter(*query)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if cells = slices.DeleteFunc(cells, func(c matrix.Cell) bool { return *required && !c.Required }); len(cells) == 0 {
-			return nil, errors.New("none of these cells is required: leave out --required")
+			return nil, nil, errors.New("none of these cells is required: leave out --required")
 		}
-		return cells, nil
+		return m, cells, nil
 	}
 }
 
@@ -57,7 +56,7 @@ func newMatrixList() *cobra.Command {
 	}
 	choose, output := cellsFlags(cmd), outputFlag(cmd, "text", "json", "github")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cells, err := choose()
+		_, cells, err := choose()
 		switch {
 		case err != nil:
 			return err
@@ -69,7 +68,7 @@ func newMatrixList() *cobra.Command {
 			return printCells(cmd.OutOrStdout(), cells)
 		}
 	}
-	return cmd
+	return interruptible(cmd)
 }
 
 func printCells(out io.Writer, cells []matrix.Cell) error {
@@ -112,7 +111,7 @@ func printJobs(out io.Writer, cells []matrix.Cell) error {
 func newMatrixValidate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "validate",
-		Short:   "Check a matrix, and the specs that it names",
+		Short:   "Check a matrix, and the specs, labels and checks that it names",
 		Example: "  trueweight matrix validate --matrix matrix.yaml",
 		Args:    cobra.NoArgs,
 	}
@@ -122,20 +121,17 @@ func newMatrixValidate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cells, err := m.Cells()
-		if err != nil {
+		if err := m.CheckNames(suiteNames()); err != nil {
 			return err
 		}
-		for _, cell := range cells {
-			if err := runner.Check(cell, cell.Focus); err != nil {
-				return fmt.Errorf("%s: %w", cell, err)
-			}
-		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "valid: %d providers, %d cells, %d known issues, %d waivers\n",
-			len(m.Providers), len(cells), len(m.KnownIssues), len(m.Waivers))
+			len(m.Providers), len(m.Rows), len(m.KnownIssues), len(m.Waivers))
+		if warnings := m.Warnings(); warnings != nil {
+			cmd.PrintErrln(warnings)
+		}
 		return err
 	}
-	return cmd
+	return interruptible(cmd)
 }
 
 func newMatrixShow() *cobra.Command {

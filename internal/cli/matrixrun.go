@@ -25,7 +25,8 @@ func newMatrixRun() *cobra.Command {
 A cell that has a complete result for this plugin, harness and versions is not run again, so the
 same command resumes an interrupted run.
 
-Exit status: 1 if a cell failed; 3 if one broke off, or none could be run; otherwise 0.`,
+Exit status: 1 if a cell failed, or an earlier failure of it stands; 3 if one broke off or was
+inconclusive, or none could be run; otherwise 0.`,
 		Example: `  trueweight matrix run
   trueweight matrix run --required --cluster kind --parallel 2
   trueweight matrix run --provider istio --plugin ./my-plugin --fresh
@@ -49,8 +50,11 @@ Exit status: 1 if a cell failed; 3 if one broke off, or none could be run; other
 		if b.Parallel < 1 || b.Timeout <= 0 {
 			return errors.New("--parallel and --timeout must be above 0")
 		}
-		cells, err := choose()
+		m, cells, err := choose()
 		if err != nil {
+			return err
+		}
+		if err := m.CheckNames(suiteNames()); err != nil {
 			return err
 		}
 		if b.Subject, err = subjectOf(*plugin); err != nil {
@@ -66,7 +70,7 @@ Exit status: 1 if a cell failed; 3 if one broke off, or none could be run; other
 				b.Command = append(b.Command, "--"+name, value)
 			}
 		}
-		b.Cluster, b.Log = *clusterType, progress.New(cmd.OutOrStdout(), time.Now())
+		b.Matrix, b.Cluster, b.Log = m, *clusterType, progress.New(cmd.OutOrStdout(), time.Now())
 		return b.Run(cmd.Context(), cells)
 	}
 	return cmd

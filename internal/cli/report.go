@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,8 +46,8 @@ the exit status: that is the gate's job.`,
 		}
 		return to.write(cmd, merged)
 	}
-	cmd.AddCommand(newReportChart())
-	return cmd
+	cmd.AddCommand(interruptible(newReportChart()))
+	return interruptible(cmd)
 }
 
 func mergeResults(m *matrix.Matrix, paths, previousPaths []string) (*report.Report, error) {
@@ -111,7 +112,7 @@ func newReportChart() *cobra.Command {
 	return &cobra.Command{
 		Use:     "chart RESULT SPEC",
 		Short:   "Print one spec's chart as SVG",
-		Long:    "RESULT is a result file or one cell's directory, and SPEC is the ID of a spec in it.",
+		Long:    "RESULT is a result file, or one cell's directory for its newest attempt. SPEC is the ID of a spec in it.",
 		Example: "  trueweight report chart results/traefik-3.7.1_gateway-api-v1.6.3-*/ abort > chart.svg",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -119,10 +120,11 @@ func newReportChart() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(results) != 1 {
+			if len(results) == 0 || slices.ContainsFunc(results, func(r *result.Result) bool { return r.Cell.ID() != results[0].Cell.ID() }) {
 				return fmt.Errorf("%s holds %d results: name one cell's directory", args[0], len(results))
 			}
-			svg, err := report.Chart(results[0], args[1])
+			newest := slices.MaxFunc(results, func(a, b *result.Result) int { return a.Started.Compare(b.Started) })
+			svg, err := report.Chart(newest, args[1])
 			if err != nil {
 				return err
 			}

@@ -15,16 +15,17 @@ type Status string
 
 // Only Passed and Waived let a release through.
 const (
-	Passed      Status = "pass"
-	Waived      Status = "waived"
-	Failed      Status = "failed"
-	Missing     Status = "missing"
-	NotRun      Status = "not run"
-	Stale       Status = "stale"
-	Focused     Status = "focused"
-	Interrupted Status = "interrupted"
-	Empty       Status = "empty"
-	Partial     Status = "incomplete"
+	Passed       Status = "pass"
+	Waived       Status = "waived"
+	Failed       Status = "failed"
+	Missing      Status = "missing"
+	NotRun       Status = "not run"
+	Stale        Status = "stale"
+	Focused      Status = "focused"
+	Interrupted  Status = "interrupted"
+	Inconclusive Status = "inconclusive"
+	Empty        Status = "empty"
+	Partial      Status = "incomplete"
 )
 
 // Verdict is the gate's finding on one required cell, or on a provider that has none.
@@ -36,6 +37,10 @@ type Verdict struct {
 	Reason string
 	// Caveats say how what passed differs from what its makers ship.
 	Caveats []string
+	// Failures are the attempts whose failure stands.
+	Failures []Failure
+	// SetAside describes the cell's attempts that the matrix sets aside.
+	SetAside []string
 }
 
 // Judge returns a verdict for every required cell, and for every provider that has no required cell.
@@ -49,7 +54,8 @@ func Judge(m *matrix.Matrix, subject Subject, results []*result.Result, now time
 		before := len(verdicts)
 		for _, cell := range cells {
 			if cell.Required && cell.Provider == provider.Name {
-				verdict := subject.judgeCell(cell, results)
+				verdict := subject.judgeCell(cell, Attempts(m, cell, results))
+				verdict.SetAside = setAside(m, cell, results)
 				verdict.Provider, verdict.Name = provider.Name, cell.String()
 				verdicts = append(verdicts, verdict)
 			}
@@ -84,42 +90,39 @@ func Refusal(verdicts []Verdict) error {
 	}
 }
 
-// judgeCell lets one failure outweigh any number of passes among the results that it is given.
-func (s Subject) judgeCell(cell matrix.Cell, results []*result.Result) Verdict {
+// judgeCell lets one standing failure outweigh any number of passes, and one pass any number of runs that show less.
+func (s Subject) judgeCell(cell matrix.Cell, attempts []*result.Result) Verdict {
+	if failures := s.Failures(cell, attempts); len(failures) > 0 {
+		return Verdict{Status: Failed, Reason: failures[len(failures)-1].Reason, Failures: failures}
+	}
 	verdict := Verdict{Status: Missing, Reason: "it has no result"}
-	byAge := func(a, b *result.Result) int { return a.Started.Compare(b.Started) }
-	for _, r := range slices.SortedStableFunc(slices.Values(results), byAge) {
-		if r.Cell.ID() != cell.ID() {
-			continue
-		}
-		switch next := s.judgeResult(cell, r); {
-		case next.Status == Failed:
-			return next
-		case verdict.Status != Passed:
+	for _, r := range attempts {
+		if next := s.judgeAttempt(cell, r, attempts); next.Status == Passed || verdict.Status != Passed {
 			verdict = next
 		}
 	}
 	return verdict
 }
 
-func (s Subject) judgeResult(cell matrix.Cell, r *result.Result) Verdict {
+func (s Subject) judgeAttempt(cell matrix.Cell, r *result.Result, attempts []*result.Result) Verdict {
 	// A run that never started may not have got as far as reading the plugin.
-	if stale := s.Stale(cell, r); stale != "" && r.NotRun == "" {
+	if stale := s.Stale(cell, r, attempts); stale != "" && r.NotRun == "" {
 		return Verdict{Status: Stale, Reason: stale}
-	}
-	if failed := specsWhere(r, func(spec result.Spec) bool { return spec.Outcome == result.Fail }); len(failed) > 0 {
-		return Verdict{Status: Failed, Reason: list(failed)}
-	}
-	excused := specsWhere(r, func(spec result.Spec) bool {
-		return slices.Contains(spec.Labels, result.CoreLabel) && (spec.Outcome == result.KnownIssue || spec.Outcome == result.Unsupported)
-	})
-	if len(excused) > 0 {
-		return Verdict{Status: Failed, Reason: "a core spec can be neither a known issue nor unsupported: " + list(excused)}
 	}
 	if status, reason := s.Incomplete(cell, r); status != "" {
 		return Verdict{Status: status, Reason: reason}
 	}
 	return Verdict{Status: Passed, Reason: fmt.Sprintf("%s, on the %s cluster", r.Tally(), r.Cluster), Caveats: r.Caveats()}
+}
+
+func setAside(m *matrix.Matrix, cell matrix.Cell, results []*result.Result) []string {
+	var notes []string
+	for _, entry := range m.SetAside {
+		if i := slices.IndexFunc(results, func(r *result.Result) bool { return r.Attempt() == entry.Attempt }); i >= 0 && results[i].Cell.ID() == cell.ID() {
+			notes = append(notes, fmt.Sprintf("%s (%s): %s", entry.Attempt, results[i].Tally(), entry.Reason))
+		}
+	}
+	return notes
 }
 
 // waive excuses a lack of evidence, and never evidence of a fault.

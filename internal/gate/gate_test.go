@@ -15,6 +15,7 @@ import (
 func judge(t *testing.T, m *matrix.Matrix, results ...*result.Result) []gate.Verdict {
 	t.Helper()
 	subject := gate.Subject{PluginSHA256: resulttest.Plugin, HarnessDigest: resulttest.Harness, Specs: resulttest.Specs}
+	subject.Optional = func(matrix.Cell) []string { return []string{"mirror"} }
 	verdicts, err := gate.Judge(m, subject, results, resulttest.Now)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return verdicts
@@ -43,8 +44,14 @@ func TestEachFlawHasItsReason(t *testing.T) {
 		"did not run mirror":                 {gate.Partial, func(r *result.Result) { r.Specs = r.Specs[:1] }},
 		"did not run canary":                 {gate.Partial, func(r *result.Result) { r.Specs[0].Outcome = result.NotRun }},
 		"canary":                             {gate.Failed, func(r *result.Result) { resulttest.Fail(r) }},
-		"neither a known issue":              {gate.Failed, func(r *result.Result) { r.Specs[0].Outcome = result.KnownIssue }},
-		"nor unsupported: canary":            {gate.Failed, func(r *result.Result) { r.Specs[0].Outcome = result.Unsupported }},
+		"the machine stalled":                {gate.Inconclusive, func(r *result.Result) { r.Inconclusive = "the machine stalled" }},
+		"could not judge mirror":             {gate.Inconclusive, func(r *result.Result) { r.Specs[1].Outcome = result.Inconclusive }},
+		"covers what failed in mirror":       {gate.Failed, func(r *result.Result) { r.Specs[1].Outcome = result.KnownIssue }},
+		"this cell can run: grpc": {gate.Partial, func(r *result.Result) {
+			r.Specs = append(r.Specs, result.Spec{ID: "grpc", Outcome: result.Unsupported})
+		}},
+		"neither a known issue":   {gate.Failed, func(r *result.Result) { r.Specs[0].Outcome = result.KnownIssue }},
+		"nor unsupported: canary": {gate.Failed, func(r *result.Result) { r.Specs[0].Outcome = result.Unsupported }},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			g := NewWithT(t)

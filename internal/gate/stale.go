@@ -17,10 +17,18 @@ type Subject struct {
 	HarnessDigest string
 	// Specs are the IDs of the whole suite.
 	Specs []string
+	// Optional returns the IDs of the specs that need something which the cell lacks. Nil means that none does.
+	Optional func(cell matrix.Cell) []string
 }
 
-// Stale says why a result is not about this plugin, harness and cell. It is empty if it is.
-func (s Subject) Stale(cell matrix.Cell, r *result.Result) string {
+// Stale says why an attempt cannot show that the cell passes. It is empty if it can. Any edit to the cell's pins or
+// known issues is enough for that, whereas it takes a change to what really ran to lift a failure.
+func (s Subject) Stale(cell matrix.Cell, r *result.Result, attempts []*result.Result) string {
+	return cmp.Or(s.other(r), CellChange(r.Cell, cell), s.replaced(cell, r, attempts))
+}
+
+// other says why an attempt is about another plugin or harness. It is empty if it is about these.
+func (s Subject) other(r *result.Result) string {
 	switch {
 	case r.PluginSHA256 == "":
 		return "it does not record which plugin ran"
@@ -31,23 +39,25 @@ func (s Subject) Stale(cell matrix.Cell, r *result.Result) string {
 	case r.HarnessDigest != s.HarnessDigest:
 		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.HarnessDigest)
 	default:
-		return CellChange(r.Cell, cell)
+		return ""
 	}
 }
 
 // Incomplete says why a result does not cover all that its cell runs. It is empty if it does.
 func (s Subject) Incomplete(cell matrix.Cell, r *result.Result) (Status, string) {
 	switch {
+	case r.Inconclusive != "" || r.Count(result.Inconclusive) > 0:
+		return Inconclusive, cmp.Or(r.Inconclusive, "it could not judge "+list(r.SpecsWith(result.Inconclusive)))
 	case r.NotRun != "":
 		return NotRun, r.NotRun
 	case r.Interrupted:
 		return Interrupted, "the run did not finish"
 	case r.Focus != cell.Focus:
 		return Focused, fmt.Sprintf("it ran only %q", r.Focus)
-	case len(r.Specs) == r.Count(result.NotRun)+r.Count(result.Unsupported):
+	case !r.Judged():
 		return Empty, "it judged no spec"
 	}
-	lacking := specsWhere(r, func(spec result.Spec) bool { return spec.Outcome == result.NotRun })
+	lacking := r.SpecsWith(result.NotRun)
 	for _, id := range s.Specs {
 		if cell.Focus == "" && !slices.ContainsFunc(r.Specs, func(spec result.Spec) bool { return spec.ID == id }) {
 			lacking = append(lacking, id)
@@ -55,6 +65,13 @@ func (s Subject) Incomplete(cell matrix.Cell, r *result.Result) (Status, string)
 	}
 	if len(lacking) > 0 {
 		return Partial, "it did not run " + list(lacking)
+	}
+	var optional []string
+	if s.Optional != nil {
+		optional = s.Optional(cell)
+	}
+	if skipped := slices.DeleteFunc(r.SpecsWith(result.Unsupported), func(id string) bool { return slices.Contains(optional, id) }); len(skipped) > 0 {
+		return Partial, "it calls specs unsupported that this cell can run: " + list(skipped)
 	}
 	return "", ""
 }
@@ -81,14 +98,8 @@ func pins(cell matrix.Cell) map[string]string {
 		pins["chart "+chart.Repo+"/"+chart.Name] = cmp.Or(chart.Version, matrix.Latest)
 	}
 	for _, issue := range cell.KnownIssues {
-		state := "declared"
-		if issue.Intermittent {
-			state = "intermittent"
-		}
-		if issue.AtMost > 0 {
-			state += fmt.Sprintf(" for at most %d requests", issue.AtMost)
-		}
-		pins["known issue "+issue.Spec+"/"+issue.Check] = state
+		name := "known issue " + issue.Name()
+		pins[name] = strings.TrimPrefix(pins[name]+", "+issue.Terms(), ", ")
 	}
 	return pins
 }

@@ -152,11 +152,15 @@ func (m *Matrix) resolve(row Row) (Cell, error) {
 // IssuesOf returns the known issues that apply to a cell, listed or not.
 func (m *Matrix) IssuesOf(cell Cell) (issues []KnownIssue) {
 	for _, issue := range m.KnownIssues {
-		if (Query{Provider: issue.Provider, Version: issue.Version, Rollouts: issue.Rollouts}).Fits(cell) {
+		if issue.appliesTo(cell) {
 			issues = append(issues, issue)
 		}
 	}
 	return issues
+}
+
+func (issue KnownIssue) appliesTo(cell Cell) bool {
+	return Query{Provider: issue.Provider, Version: issue.Version, Rollouts: issue.Rollouts}.Fits(cell)
 }
 
 // release picks the named release, or with no name the newest that starts on the CRDs.

@@ -1,7 +1,10 @@
 // Package matrix reads matrix.yaml, the one place that names the versions under test, and resolves it into cells.
 package matrix
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // FormatVersion is the version of the matrix.yaml format that this release reads.
 const FormatVersion = 1
@@ -29,6 +32,10 @@ type Matrix struct {
 	Rows        []Row        `yaml:"cells"`
 	KnownIssues []KnownIssue `yaml:"knownIssues"`
 	Waivers     []Waiver     `yaml:"waivers"`
+	SetAside    []SetAside   `yaml:"setAside"`
+
+	// source lets the checks that come after Parse name a line too.
+	source source
 }
 
 // Kubernetes is one Kubernetes version, with the kind node image that runs it.
@@ -95,21 +102,6 @@ type Row struct {
 	Focus string `yaml:"focus"`
 }
 
-// KnownIssue declares that one check of one spec fails through no fault of the plugin.
-type KnownIssue struct {
-	Spec  string `yaml:"spec" json:"spec"`
-	Check string `yaml:"check" json:"check"`
-	// Provider, Version and Rollouts narrow the cells that it applies to. Empty means all.
-	Provider string `yaml:"provider" json:"-"`
-	Version  string `yaml:"version" json:"-"`
-	Rollouts string `yaml:"rollouts" json:"-"`
-	Reason   string `yaml:"reason" json:"reason"`
-	// Intermittent keeps the spec from turning red when it passes.
-	Intermittent bool `yaml:"intermittent" json:"intermittent,omitempty"`
-	// AtMost is how many of one probe's requests it excuses, so that a known blip hides no outage. 0 is no limit.
-	AtMost int `yaml:"atMost" json:"atMost,omitempty"`
-}
-
 // Waiver lets the gate pass without a provider's required cells until it expires.
 type Waiver struct {
 	Provider string `yaml:"provider" json:"provider"`
@@ -120,3 +112,15 @@ type Waiver struct {
 
 // Holds reports whether the waiver has not expired. Days are in UTC, so that every machine agrees.
 func (w Waiver) Holds(now time.Time) bool { return now.UTC().Format(time.DateOnly) <= w.Expires }
+
+// SetAside takes one attempt out of the evidence. It is the only edit to the matrix that lifts a failure.
+type SetAside struct {
+	// Attempt is the ID that the run and the gate print.
+	Attempt string `yaml:"attempt" json:"attempt"`
+	Reason  string `yaml:"reason" json:"reason"`
+}
+
+// IsSetAside reports whether an entry sets the attempt aside.
+func (m *Matrix) IsSetAside(attempt string) bool {
+	return slices.ContainsFunc(m.SetAside, func(entry SetAside) bool { return entry.Attempt == attempt })
+}

@@ -17,10 +17,15 @@ import (
 	"github.com/trueweight/trueweight/internal/files"
 )
 
-// The limits on a matrix file. Values are counted with every alias expanded.
+// The limits on a matrix file. Values and their text are counted with every alias expanded.
 const (
-	maxFileMiB  = 1
-	maxValues   = 20_000
+	maxFileMiB    = 1
+	maxValues     = 20_000
+	maxValueBytes = 8_000
+	maxEntries    = 500
+	// Each cell holds a copy of the known issues that apply to it, so their product has a limit of its own.
+	maxResolvedMiB = 16
+
 	maxProblems = 20
 )
 
@@ -39,17 +44,20 @@ func Parse(name string, data []byte) (*Matrix, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	c := &checker{lines: map[string]int{}}
+	c := &checker{source: source{name, map[string]int{}}}
+	for line := range bytes.Lines(data) {
+		c.text = append(c.text, bytes.Runes(line))
+	}
 	c.shape(root, reflect.TypeFor[Matrix](), "")
 	if len(c.problems) > 0 {
-		return nil, c.err(name)
+		return nil, c.err()
 	}
-	var m Matrix
+	m := Matrix{source: c.source}
 	if err := root.Decode(&m); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if c.meaning(&m); len(c.problems) > 0 {
-		return nil, c.err(name)
+		return nil, c.err()
 	}
 	return &m, nil
 }
@@ -87,12 +95,22 @@ func refuseNewer(root *yaml.Node) error {
 	return nil
 }
 
+// source says where a matrix's values were written.
+type source struct {
+	file string
+	// lines maps a path such as cells[0].provider to its line.
+	lines map[string]int
+}
+
 // checker collects the problems of one file.
 type checker struct {
-	// lines maps a path such as cells[0].provider to its line.
-	lines    map[string]int
-	values   int
-	problems []problem
+	source
+	// text is the file, line by line.
+	text [][]rune
+	// values and valueBytes count towards the limits, and full is set once one is passed.
+	values, valueBytes int
+	full               bool
+	problems           []problem
 }
 
 type problem struct {
@@ -107,17 +125,17 @@ func (c *checker) atLine(line int, format string, args ...any) {
 // at reports a problem with the value at a path. One that is absent is placed at what should hold it.
 func (c *checker) at(path, format string, args ...any) {
 	holder := path
-	for c.lines[holder] == 0 {
+	for holder != "" && c.lines[holder] == 0 {
 		holder = holder[:max(0, strings.LastIndexAny(holder, ".["))]
 	}
 	c.atLine(c.lines[holder], "%s: %s", path, fmt.Sprintf(format, args...))
 }
 
-func (c *checker) err(name string) error {
+func (c *checker) err() error {
 	slices.SortStableFunc(c.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	var errs []error
 	for _, p := range c.problems[:min(len(c.problems), maxProblems)] {
-		errs = append(errs, fmt.Errorf("%s:%d: %s", name, p.line, p.text))
+		errs = append(errs, fmt.Errorf("%s:%d: %s", c.file, p.line, p.text))
 	}
 	if more := len(c.problems) - maxProblems; more > 0 {
 		errs = append(errs, fmt.Errorf("and %d more", more))

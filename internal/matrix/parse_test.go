@@ -55,6 +55,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 		"case of values":     strings.NewReplacer("provider: traefik", "provider: Traefik", "- name: envoy", "- name: ENVOY", "standard", "Standard", "experimental", "Experimental", "latest", "Latest", "true", "True").Replace(text),
 		"without v":          strings.NewReplacer("v1.6.3", "1.6.3", "v1.10.1", "1.10.1", "version: v1.34.3", "version: 1.34.3", "v3.6.17", "3.6.17", "min: v", "min: ").Replace(text),
 		"with v":             strings.ReplaceAll(text, "version: 3.7.1", "version: V3.7.1"),
+		"empty and tagged":   strings.NewReplacer("version: latest}", "version: !!str latest, focus: , required: null}", "intermittent: true", "intermittent: yes, atMost: 0.0").Replace(text),
 		"blanks in quotes":   strings.ReplaceAll(text, "focus: core", `focus: " core "`),
 		"anchors and merges": strings.NewReplacer("{provider: traefik, version: 2.11.2, gatewayAPI: v0", "{<<: &t {Provider: traefik}, version: 2.11.2, gatewayAPI: v0", "{provider: traefik, version: latest", "{<<: [*t], version: latest").Replace(text),
 	} {
@@ -104,6 +105,26 @@ func TestProblemsNameTheLineAndTheRemedy(t *testing.T) {
 		{"reason: no runner has it yet", `reason: " "`, "m.yaml:40: waivers[0].reason: is missing"},
 		{", expires: 2027-01-31", "", "m.yaml:40: waivers[0].expires: is missing"},
 		{"2027-01-31", "01/02/2027", `"01/02/2027" is not a date written as YYYY-MM-DD`},
+		{"intermittent: true", "atMost: 0.5", "m.yaml:38: knownIssues[0].atMost must be a whole number, unquoted, with no leading zero: YAML would read 0.5 as 0"},
+		{"intermittent: true", "atMost: 010", "YAML would read 010 as 8"},
+		{"intermittent: true", "atMost: ", "m.yaml:38: knownIssues[0].atMost has no value"},
+		{"    required: true", "    required:", "m.yaml:32: cells[0].required has no value: make it true or false"},
+		{"1.10, required: true}", "1.10, required}", "m.yaml:33: cells[1].required has no value"},
+		{"    required: true", "    focus: !core", `m.yaml:32: cells[0].focus starts with !, which YAML takes for a tag and drops: put the value in quotes`},
+		{"    required: true", "    focus: ! core", "m.yaml:32: cells[0].focus starts with !"},
+		{"    required: true", "    focus: !!core", "m.yaml:32: cells[0].focus starts with !"},
+		{"check: no-failed-requests", "check: Worker", "m.yaml:38: knownIssues[0].check: worker is a check of the harness itself"},
+		{"spec: empty-canary, ", "", "m.yaml:38: knownIssues[0].spec: is missing"},
+		{"spec: empty-canary, ", "spec: a, label: b, ", "has more than one of spec, specs and label"},
+		{"spec: empty-canary, ", "label: a &&, ", `knownIssues[0].label: "a &&" is not a label filter`},
+		{"intermittent: true", "canaryPercent: {min: 5, max: 15}", "is only for the check split"},
+		{"check: no-failed-requests", "check: split, canaryPercent: {min: 5}", "needs its bounds"},
+		{"check: no-failed-requests", "check: split, canaryPercent", "needs its bounds"},
+		{"check: no-failed-requests", "check: split, canaryPercent: {min: 15, max: 5}", "min not above max"},
+		{"check: no-failed-requests", "check: split, canaryPercent: {max: .nan}", "from 0 to 100"},
+		{"check: no-failed-requests", "check: split, canaryPercent: {max: 15%}", "canaryPercent.max must be a number"},
+		{"waivers:", "setAside: [{attempt: last, reason: flaky}]\nwaivers:", `m.yaml:39: setAside[0].attempt: "last" is not the ID of an attempt`},
+		{"waivers:", "setAside: [{attempt: 20260301-120000-3fa9c1, reason: \"\"}]\nwaivers:", "m.yaml:39: setAside[0].reason: is missing"},
 		{"version: 1\n", "", "version: must be 1"},
 		{"version: 1\n", "version: 2\nfuture: true\n", "m.yaml: line 2: its format version is 2 and this release reads up to 1: upgrade trueweight"},
 		{"waivers:", "---\nwaivers:", "m.yaml: line 39: a second YAML document"},
@@ -127,6 +148,24 @@ func TestLimits(t *testing.T) {
 	for _, text := range []string{bomb, "&loop {<<: *loop}"} {
 		_, err := Parse("m.yaml", []byte(text))
 		g.Expect(err).To(MatchError(ContainSubstring("more than the limit of 20000 values")))
+	}
+
+	text, long := fixtureText(t), strings.Repeat("x", maxValueBytes)
+	var versions, cells strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&versions, "v1.9.%d, ", i)
+		fmt.Fprintf(&cells, "  - {provider: traefik, gatewayAPI: v1.9.%d}\n", i)
+	}
+	aliased := func(copies int) string {
+		return "knownIssues:\n  - &long {spec: a, check: b, reason: " + long + "}\n" + strings.Repeat("  - *long\n", copies)
+	}
+	for want, edits := range map[string][]string{
+		"m.yaml:12: gatewayAPI has 18003 entries, and the limit is 500":    {"[v1.6.3,", "[" + strings.Repeat(versions.String(), 45) + "v1.6.3,"},
+		"m.yaml:34: cells[2].focus is longer than the limit of 8000 bytes": {"focus: core", `focus: "` + strings.Repeat("!", 900_000) + `core"`},
+		"more than the limit of 1 MiB of text":                             {"knownIssues:\n", aliased(400)},
+		"more than the limit of 16 MiB":                                    {"[v1.6.3,", "[" + versions.String() + "v1.6.3,", "knownIssues:\n", cells.String() + aliased(100)},
+	} {
+		g.Expect(Parse("m.yaml", []byte(strings.NewReplacer(edits...).Replace(text)))).Error().To(MatchError(ContainSubstring(want)))
 	}
 
 	path := filepath.Join(t.TempDir(), "big.yaml")

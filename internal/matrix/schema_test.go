@@ -25,6 +25,8 @@ func TestSchemaHasTheKeysOfTheTypes(t *testing.T) {
 	var compare func(s *jsonschema.Schema, t reflect.Type)
 	compare = func(s *jsonschema.Schema, t reflect.Type) {
 		switch {
+		case t.Kind() == reflect.Pointer:
+			compare(s, t.Elem())
 		case s.Ref != nil:
 			compare(s.Ref, t)
 		case t.Kind() == reflect.Slice:
@@ -39,6 +41,8 @@ func TestSchemaHasTheKeysOfTheTypes(t *testing.T) {
 	}
 	s := schema(t)
 	compare(s, reflect.TypeFor[Matrix]())
+	g.Expect(s.Properties["knownIssues"].Items2020.Ref.Properties["check"].Not.Enum.Values).To(ConsistOf(harnessChecks))
+	g.Expect(s.Properties["setAside"].Items2020.Ref.Properties["attempt"].Pattern.String()).To(Equal(attemptPattern.String()))
 	g.Expect(s.Properties["etcd"].Ref.Pattern.String()).To(Equal(versionPattern.String()))
 }
 

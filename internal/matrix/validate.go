@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	ginkgotypes "github.com/onsi/ginkgo/v2/types"
 	"golang.org/x/mod/semver"
 )
 
@@ -17,6 +16,7 @@ import (
 var (
 	namePattern    = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
 	versionPattern = regexp.MustCompile(`^[vV]?\d{1,9}(\.\d{1,9}){0,3}([-+][0-9A-Za-z][0-9A-Za-z.+-]{0,47})?$`)
+	attemptPattern = regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{6}$`)
 )
 
 // meaning checks what the types cannot, and gives each name and version one spelling.
@@ -41,6 +41,7 @@ func (c *checker) meaning(m *Matrix) {
 	}
 	c.knownIssues(m)
 	c.waivers(m)
+	c.setAside(m)
 	c.cells(m)
 }
 
@@ -172,7 +173,7 @@ func (c *checker) cells(m *Matrix) {
 	if len(m.Rows) == 0 {
 		c.at("cells", "needs at least one entry")
 	}
-	first := map[string]int{}
+	first, resolved := map[string]int{}, 0
 	for i, row := range m.Rows {
 		path := fmt.Sprintf("cells[%d]", i)
 		cell, err := m.resolve(row)
@@ -180,38 +181,19 @@ func (c *checker) cells(m *Matrix) {
 			continue
 		}
 		c.once(first, cell.String(), path, "remove one of the two")
-		if _, err := ginkgotypes.ParseLabelFilter(row.Focus); err != nil {
-			c.at(path+".focus", "%.64q is not a label filter such as core || mirror", row.Focus)
+		c.filter(path+".focus", row.Focus)
+		for _, issue := range cell.KnownIssues {
+			resolved += issue.size()
+		}
+		if resolved > maxResolvedMiB<<20 {
+			c.at(path, "the known issues of the cells so far come to more than the limit of %d MiB: narrow them to a provider", maxResolvedMiB)
+			return
 		}
 		if row.Required && row.Focus != "" {
 			c.at(path+".focus", "a required cell runs the whole suite: remove focus or required")
 		}
 		if row.Required && cell.Release.Version == Latest {
 			c.at(path+".version", "a required cell cannot follow the latest release, which may change under it: pin a version or remove required")
-		}
-	}
-}
-
-func (c *checker) knownIssues(m *Matrix) {
-	for i := range m.KnownIssues {
-		issue, path := &m.KnownIssues[i], fmt.Sprintf("knownIssues[%d]", i)
-		issue.Spec, issue.Check, issue.Provider = strings.ToLower(issue.Spec), strings.ToLower(issue.Check), strings.ToLower(issue.Provider)
-		c.present(path+".spec", issue.Spec)
-		c.present(path+".check", issue.Check)
-		c.present(path+".reason", issue.Reason)
-		if issue.AtMost < 0 {
-			c.at(path+".atMost", "%d is not a number of requests: give 1 or more, or remove it for no limit", issue.AtMost)
-		}
-		_, err := m.pickRollouts(issue.Rollouts)
-		c.reference(path, err)
-		provider, err := m.pickProvider(issue.Provider)
-		switch {
-		case !c.reference(path, err) || issue.Version == "":
-		case issue.Provider == "":
-			c.at(path+".version", "is a provider's version: name the provider too")
-		case !Matches(issue.Version, Latest):
-			_, err = provider.pickRelease(issue.Version)
-			c.reference(path, err)
 		}
 	}
 }
@@ -228,5 +210,21 @@ func (c *checker) waivers(m *Matrix) {
 		if _, err := time.Parse(time.DateOnly, waiver.Expires); c.present(path+".expires", waiver.Expires) && err != nil {
 			c.at(path+".expires", "%.64q is not a date written as YYYY-MM-DD", waiver.Expires)
 		}
+	}
+}
+
+func (c *checker) setAside(m *Matrix) {
+	first := map[string]int{}
+	for i := range m.SetAside {
+		entry, path := &m.SetAside[i], fmt.Sprintf("setAside[%d]", i)
+		entry.Attempt = strings.ToLower(entry.Attempt)
+		switch {
+		case !c.present(path+".attempt", entry.Attempt):
+		case !attemptPattern.MatchString(entry.Attempt):
+			c.at(path+".attempt", "%.64q is not the ID of an attempt, such as 20260301-120000-3fa9c1: `trueweight gate` prints it", entry.Attempt)
+		default:
+			c.once(first, entry.Attempt, path, "remove one of the two")
+		}
+		c.present(path+".reason", entry.Reason)
 	}
 }

@@ -60,15 +60,17 @@ func (report *Report) Versions() Grid[[]*Entry] {
 	return grid
 }
 
-// Flagships has the entry that speaks for each provider: its first required cell, or failing that its first with specs.
+// Flagships has the entry that speaks for each provider. That is one of its required cells, or failing that of its
+// first cell with specs: one that failed on any cluster type, and otherwise the first.
 func (report *Report) Flagships() []*Entry {
 	var flagships []*Entry
 	for _, group := range report.byProvider() {
-		i := slices.IndexFunc(group, func(e *Entry) bool { return e.Cell.Required })
-		if i < 0 {
-			i = max(0, slices.IndexFunc(group, func(e *Entry) bool { return len(e.Specs) > 0 }))
+		speakers := where(group, func(e *Entry) bool { return e.Cell.Required })
+		if len(speakers) == 0 {
+			first := group[max(0, slices.IndexFunc(group, func(e *Entry) bool { return len(e.Specs) > 0 }))]
+			speakers = where(group, func(e *Entry) bool { return e.Cell.ID() == first.Cell.ID() })
 		}
-		flagships = append(flagships, group[i])
+		flagships = append(flagships, speakers[max(0, slices.IndexFunc(speakers, func(e *Entry) bool { return e.Outcome() == result.Fail }))])
 	}
 	return flagships
 }
@@ -98,7 +100,7 @@ func (report *Report) Features() Grid[Support] {
 
 // Telling is the spec that decides the topic's outcome.
 func (s Support) Telling() result.Spec {
-	for _, outcome := range []result.Outcome{result.Fail, result.KnownIssue, result.NotRun, result.Pass, result.Unsupported} {
+	for _, outcome := range []result.Outcome{result.Fail, result.Inconclusive, result.KnownIssue, result.NotRun, result.Pass, result.Unsupported} {
 		if i := slices.IndexFunc(s.Specs, func(spec result.Spec) bool { return spec.Outcome == outcome }); i >= 0 {
 			return s.Specs[i]
 		}
@@ -118,6 +120,6 @@ func (s Support) Share() string {
 // mark gives an outcome a shape, so that it does not rest on colour.
 func mark(outcome result.Outcome) string {
 	return map[result.Outcome]string{
-		result.Pass: "✓", result.Fail: "✗", result.KnownIssue: "△", result.Unsupported: "∅", result.NotRun: "○",
+		result.Pass: "✓", result.Fail: "✗", result.KnownIssue: "△", result.Unsupported: "∅", result.NotRun: "○", result.Inconclusive: "?",
 	}[outcome] + " " + string(outcome)
 }

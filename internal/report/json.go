@@ -15,6 +15,7 @@ type (
 		Cells       []jsonCell       `json:"cells"`
 		Regressions []jsonRegression `json:"regressions"`
 		Waivers     []Waiver         `json:"waivers"`
+		SetAside    []SetAside       `json:"setAside,omitempty"`
 	}
 	jsonCell struct {
 		ID              string             `json:"id"`
@@ -30,6 +31,7 @@ type (
 		Outdated        string             `json:"outdated,omitempty"`
 		Focus           string             `json:"focus,omitempty"`
 		Cluster         string             `json:"cluster,omitempty"`
+		Attempt         string             `json:"attempt,omitempty"`
 		Date            string             `json:"date,omitempty"`
 		PluginSHA256    string             `json:"pluginSHA256,omitempty"`
 		Command         string             `json:"command"`
@@ -54,7 +56,7 @@ type (
 func (report *Report) JSON() ([]byte, error) {
 	table := jsonTable{
 		Format: "trueweight-compatibility", Version: 1,
-		Regressions: []jsonRegression{}, Waivers: append([]Waiver{}, report.Waivers...),
+		Regressions: []jsonRegression{}, Waivers: append([]Waiver{}, report.Waivers...), SetAside: report.SetAside,
 	}
 	for _, e := range report.Entries {
 		cell := jsonCell{
@@ -63,6 +65,9 @@ func (report *Report) JSON() ([]byte, error) {
 			Kubernetes: e.Cell.Kubernetes.Version, Required: e.Cell.Required,
 			Outcome: e.Outcome(), Summary: e.Summary(), Outdated: e.Outdated, Focus: e.Focus,
 			Cluster: e.Cluster, Date: e.Date(), PluginSHA256: e.PluginSHA256, Command: e.Command, Components: e.Components,
+		}
+		if cell.Date != "" {
+			cell.Attempt = e.Attempt()
 		}
 		for _, spec := range e.Specs {
 			cell.Specs = append(cell.Specs, jsonSpec{spec.ID, spec.Topic, spec.Outcome, spec.Reason, spec.Failures})

@@ -100,7 +100,7 @@ func changes(before, now *result.Result) []string {
 		case b.Version == "" && now.NotRun != "":
 		case a.Version != b.Version:
 			changed = append(changed, fmt.Sprintf("%s %s → %s", name, cmp.Or(a.Version, "absent"), cmp.Or(b.Version, "absent")))
-		case a.SHA256 != b.SHA256:
+		case a.SHA256 != b.SHA256 && a.SHA256 != "" && b.SHA256 != "":
 			changed = append(changed, fmt.Sprintf("%s %s, build %.12s → %.12s", name, a.Version, a.SHA256, b.SHA256))
 		}
 	}

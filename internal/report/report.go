@@ -2,7 +2,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,6 +18,7 @@ type Report struct {
 	Entries     []*Entry
 	Regressions []Regression
 	Waivers     []Waiver
+	SetAside    []SetAside
 }
 
 // Entry is one cell on one type of cluster.
@@ -29,6 +29,8 @@ type Entry struct {
 	// Outdated says what the matrix has changed about the cell since it ran.
 	Outdated string
 	Waived   bool
+	// Later counts the attempts on the same cluster type that came after the one shown.
+	Later int
 }
 
 // Waiver is a waiver of the matrix, and whether it still holds.
@@ -37,25 +39,27 @@ type Waiver struct {
 	Expired bool `json:"expired"`
 }
 
-// New merges results. Where a cell ran twice on one type of cluster, the fuller run stands, and then the later one.
+// New merges results. Where a cell ran twice on one type of cluster, a failure stands, or else the fuller run.
 func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*Report, error) {
 	cells, err := m.Cells()
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{}
+	report := &Report{SetAside: setAside(m, results)}
 	for _, waiver := range m.Waivers {
 		report.Waivers = append(report.Waivers, Waiver{waiver, !waiver.Holds(now)})
 	}
-	unplaced := standing(results)
+	unplaced := shown(m, cells, results)
 	for _, cell := range cells {
 		isOwn := func(r *result.Result) bool { return r.Cell.ID() == cell.ID() }
 		own := where(unplaced, isOwn)
 		unplaced = slices.DeleteFunc(unplaced, isOwn)
 		if len(own) == 0 {
-			own = append(own, &result.Result{
-				Cell: cell, Focus: cell.Focus, NotRun: "it has no result", Command: "trueweight run " + strings.Join(cell.Flags(), " "),
-			})
+			why := "it has no result"
+			if slices.ContainsFunc(results, isOwn) {
+				why = "its attempts are set aside"
+			}
+			own = append(own, &result.Result{Cell: cell, Focus: cell.Focus, NotRun: why, Command: "trueweight run " + strings.Join(cell.Flags(), " ")})
 		}
 		for _, r := range own {
 			entry := report.add(r, cell.Required)
@@ -68,7 +72,16 @@ func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*
 	for _, r := range unplaced {
 		report.add(r, false)
 	}
-	report.Regressions = regressions(report.Entries, standing(previous))
+	for _, entry := range report.Entries {
+		later := map[string]bool{}
+		for _, r := range gate.Attempts(m, entry.Cell, results) {
+			if r.Cluster == entry.Cluster && r.Started.After(entry.Started) {
+				later[r.Attempt()] = true
+			}
+		}
+		entry.Later = len(later)
+	}
+	report.Regressions = regressions(report.Entries, shown(m, cells, previous))
 	return report, nil
 }
 
@@ -87,32 +100,6 @@ func (report *Report) add(r *result.Result, required bool) *Entry {
 	}
 	report.Entries = append(report.Entries, entry)
 	return entry
-}
-
-// standing keeps one result for each cell and cluster type, in an order that does not depend on the files' order.
-func standing(results []*result.Result) []*result.Result {
-	fullness := func(r *result.Result) int {
-		switch {
-		case r.NotRun != "":
-			return 0
-		case r.Interrupted || r.Focus != r.Cell.Focus:
-			return 1
-		default:
-			return 2
-		}
-	}
-	var kept []*result.Result
-	for _, r := range slices.SortedStableFunc(slices.Values(results), func(a, b *result.Result) int {
-		return cmp.Or(cmp.Compare(a.Cell.ID(), b.Cell.ID()), cmp.Compare(fullness(b), fullness(a)),
-			b.Started.Compare(a.Started), cmp.Compare(a.Cluster, b.Cluster))
-	}) {
-		if !slices.ContainsFunc(kept, func(k *result.Result) bool {
-			return k.Cell.ID() == r.Cell.ID() && (k.Cluster == r.Cluster || r.NotRun != "")
-		}) {
-			kept = append(kept, r)
-		}
-	}
-	return kept
 }
 
 func where[T any](items []T, holds func(T) bool) []T {
@@ -135,10 +122,24 @@ func (e *Entry) Summary() string {
 	switch {
 	case e.NotRun != "":
 		return e.NotRun
+	case e.Inconclusive != "":
+		return e.Tally() + "; " + e.Inconclusive
 	case e.Interrupted:
 		return "interrupted: " + e.Tally()
 	default:
 		return e.Tally()
+	}
+}
+
+// History says why the entry is not the newest attempt. It is empty if it is.
+func (e *Entry) History() string {
+	switch {
+	case e.Later == 0:
+		return ""
+	case e.Outcome() == result.Fail:
+		return fmt.Sprintf("This is attempt %s, whose failure stands. Later attempts: %d", e.Attempt(), e.Later)
+	default:
+		return fmt.Sprintf("This is attempt %s, the fullest. Later attempts: %d", e.Attempt(), e.Later)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -175,4 +177,46 @@ func TestChart(t *testing.T) {
 		}
 	}
 	g.Expect(report.Chart(r, "canery")).Error().To(MatchError(HaveSuffix(`did you mean "canary"?`)))
+}
+
+func TestAFailureStandsInTheTableUntilItIsSetAside(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	failed, passed := resulttest.Fail(resulttest.Passing(cells[0])), resulttest.Passing(cells[0])
+	failed.Focus, passed.Started = "core", passed.Started.Add(time.Hour)
+	results := []*result.Result{failed, passed}
+	g.Expect(markdown(t, merge(t, m, results, nil))).To(And(
+		ContainSubstring("Cells: 1 fail, 3 not run."), ContainSubstring(failed.Attempt()+", whose failure stands. Later attempts: 1.")))
+
+	m.SetAside = []matrix.SetAside{{Attempt: failed.Attempt(), Reason: "a full <disk>"}}
+	merged, site := merge(t, m, results, nil), t.TempDir()
+	g.Expect(markdown(t, merged)).To(And(ContainSubstring("Cells: 1 pass, 3 not run."), ContainSubstring(`failed: canary | a full \<disk\> |`)))
+	g.Expect(merged.WriteSite(site)).To(Succeed())
+	g.Expect(os.ReadFile(filepath.Join(site, "index.html"))).To(ContainSubstring("a full &lt;disk&gt;"))
+	g.Expect(merged.JSON()).To(ContainSubstring(`"attempt": "` + failed.Attempt()))
+	g.Expect(markdown(t, merge(t, m, results[:1], nil))).To(ContainSubstring("its attempts are set aside"))
+
+	m.SetAside, passed.PluginSHA256 = nil, "mended"
+	g.Expect(merge(t, m, results, nil).Entries[0].Result).To(Equal(passed))
+}
+
+func TestABadgeShowsAFailureOnEitherClusterType(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	for _, gap := range []time.Duration{-time.Hour, time.Hour} {
+		onKind, site := resulttest.Fail(resulttest.Passing(cells[0])), t.TempDir()
+		onKind.Cluster, onKind.Started = "kind", onKind.Started.Add(gap)
+		g.Expect(merge(t, m, []*result.Result{resulttest.Passing(cells[0]), onKind}, nil).WriteSite(site)).To(Succeed())
+		g.Expect(os.ReadFile(filepath.Join(site, "badges/alpha.svg"))).To(ContainSubstring("✗ fail"))
+	}
+}
+
+func TestAnInconclusiveRunIsNoRegressionAndNoPass(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	stalled := resulttest.Passing(cells[0])
+	stalled.Inconclusive, stalled.Specs[0].Outcome = "the machine stalled", result.Inconclusive
+	merged := merge(t, m, []*result.Result{stalled}, []*result.Result{resulttest.Passing(cells[0])})
+	g.Expect(merged.Regressions).To(BeEmpty())
+	g.Expect(markdown(t, merged)).To(ContainSubstring("**? inconclusive**: 1 pass, 1 inconclusive; the machine stalled."))
 }

@@ -93,7 +93,7 @@ func newBadge(entry *Entry) badge {
 		b.Outcome += " (some specs)"
 	}
 	b.Colour = map[result.Outcome]string{
-		result.Pass: "#17753a", result.Fail: "#c2222b", result.KnownIssue: "#8a5c00", result.NotRun: "#666d76",
+		result.Pass: "#17753a", result.Fail: "#c2222b", result.KnownIssue: "#8a5c00", result.NotRun: "#666d76", result.Inconclusive: "#666d76",
 	}[entry.Outcome()]
 	b.Split = width(b.Name)
 	b.Width, b.NameX, b.MarkX = b.Split+width(b.Outcome), b.Split/2, b.Split+width(b.Outcome)/2

@@ -1,13 +1,15 @@
 package result
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/internal/matrix"
@@ -16,18 +18,28 @@ import (
 // FileName is the name of a result in its cell's directory.
 const FileName = "result.json"
 
-const maxFileMiB = 32
+// The limits on a result file. A run of the whole suite has under 100 specs and about 10,000 values.
+const (
+	maxFileMiB = 32
+	maxValues  = 1_500_000
+	maxEntries = 2_000
+	// Each of these becomes a row of a page. A soak of several hours stays below it.
+	maxFindings = 100_000
+)
 
-var outcomes = []Outcome{Pass, Fail, KnownIssue, Unsupported, NotRun}
+var outcomes = []Outcome{Pass, Fail, KnownIssue, Inconclusive, Unsupported, NotRun}
 
 // Dir returns the directory, under a results directory, that holds a cell's result and logs.
 func Dir(results string, cell matrix.Cell) string { return filepath.Join(results, cell.ID()) }
 
 // Write stores a result whole or not at all, in the current format.
 func Write(path string, r *Result) error {
-	stamped := *r
-	stamped.Format, stamped.Version = Format, FormatVersion
-	data, err := json.MarshalIndent(&stamped, "", " ")
+	data, err := json.MarshalIndent(struct {
+		Format  string `json:"format"`
+		Version int    `json:"version"`
+		Attempt string `json:"attempt"`
+		*Result
+	}{Format, FormatVersion, r.Attempt(), r}, "", " ")
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
@@ -40,34 +52,16 @@ func Read(path string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Windows tools add a byte order mark, and PowerShell's > writes UTF-16.
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	r, err := decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	r.Path = path
 	return r, nil
-}
-
-// ReadAll opens the named files, and every result.json under the named directories.
-func ReadAll(paths ...string) ([]*Result, error) {
-	var results []*Result
-	for _, root := range paths {
-		// The separator makes the walk follow a root that is a link to a directory.
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			root += string(filepath.Separator)
-		}
-		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || (path != root && entry.Name() != FileName) {
-				return err
-			}
-			r, err := Read(path)
-			results = append(results, r)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
 }
 
 func decode(data []byte) (*Result, error) {
@@ -85,6 +79,9 @@ func decode(data []byte) (*Result, error) {
 	case header.Version > FormatVersion:
 		return nil, fmt.Errorf("its format version is %d and this release reads up to %d: upgrade trueweight", header.Version, FormatVersion)
 	}
+	if err := withinLimits(data); err != nil {
+		return nil, err
+	}
 	var r Result
 	if err = json.Unmarshal(data, &r); err == nil {
 		err = r.check()
@@ -93,6 +90,35 @@ func decode(data []byte) (*Result, error) {
 		return nil, fmt.Errorf("damaged result (%w): delete it and run the cell again", err)
 	}
 	return &r, nil
+}
+
+// withinLimits comes before decoding, which turns the three bytes of an empty entry into some hundreds.
+func withinLimits(data []byte) error {
+	const remedy = "no run leaves such a result: move it out of the results"
+	if bytes.Count(data, []byte(",")) > maxValues {
+		return fmt.Errorf("more than the limit of %d values: %s", maxValues, remedy)
+	}
+	// Empty structs are counted without being stored. A list that does not fit them is reported by the real decoding.
+	var lists struct {
+		Cell              struct{ KnownIssues []struct{} }
+		Specs, Components []struct{}
+	}
+	_ = json.Unmarshal(data, &lists)
+	if max(len(lists.Specs), len(lists.Components), len(lists.Cell.KnownIssues)) > maxEntries {
+		return fmt.Errorf("more than the limit of %d specs, components or known issues: %s", maxEntries, remedy)
+	}
+	var within struct {
+		Specs []struct{ Transitions, Failures, Probes, Notes []struct{} }
+	}
+	_ = json.Unmarshal(data, &within)
+	findings := 0
+	for _, spec := range within.Specs {
+		findings += len(spec.Transitions) + len(spec.Failures) + len(spec.Probes) + len(spec.Notes)
+	}
+	if findings > maxFindings {
+		return fmt.Errorf("more than the limit of %d transitions, failures, probes and notes: %s", maxFindings, remedy)
+	}
+	return nil
 }
 
 // check refuses what would otherwise be counted wrongly.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/internal/result/resulttest"
@@ -34,6 +35,9 @@ func TestReadNamesTheFileAndItsFault(t *testing.T) {
 		{strings.Replace(good, `"fail"`, `"FAILED"`, 1), `unknown outcome "FAILED"`},
 		{strings.Replace(good, `"fail"`, `"pass"`, 1), "both passed and has failures"},
 		{strings.Replace(good, `"mirror"`, `"canary"`, 1), "appears twice"},
+		{strings.Replace(good, `"specs": [`, `"specs": [`+strings.Repeat("{},", 10_000_000), 1), "limit of 1500000 values"},
+		{strings.Replace(good, `"specs": [`, `"specs": [`+strings.Repeat("null,", 2_000), 1), "limit of 2000 specs"},
+		{strings.Replace(good, `"transitions": [`, `"transitions": [`+strings.Repeat("{},", 100_000), 1), "limit of 100000 transitions"},
 		{good + strings.Repeat(" ", 32<<20), "limit of 32 MiB"},
 	} {
 		g.Expect(os.WriteFile(path, []byte(tc.content), 0o600)).To(Succeed())
@@ -50,6 +54,14 @@ func TestReadAllFindsResultsAtAnyDepthAndIgnoresLogs(t *testing.T) {
 	}
 	g.Expect(os.Symlink("jobs", "link")).To(Succeed())
 	g.Expect(result.ReadAll("link", "named.json")).To(HaveLen(3))
+	g.Expect(result.ReadAll("link", "jobs", "jobs/a/result.json")).To(HaveLen(2))
+
+	g.Expect(os.Mkdir("all", 0o755)).To(Succeed())
+	g.Expect(os.Symlink("../jobs/b", "all/linked")).To(Succeed())
+	g.Expect(os.Symlink("..", "jobs/b/c/loop")).To(Succeed())
+	g.Expect(result.ReadAll("all")).To(ConsistOf(HaveField("Path", "all/linked/c/result.json")))
+	g.Expect(os.Symlink("unmounted", "all/broken")).To(Succeed())
+	g.Expect(result.ReadAll("all")).Error().To(MatchError(HavePrefix("all/broken is a link to unmounted")))
 	g.Expect(result.ReadAll("absent")).Error().To(MatchError(os.ErrNotExist))
 }
 
@@ -67,4 +79,21 @@ func TestVersion1StillOpens(t *testing.T) {
 	strict := json.NewDecoder(bytes.NewReader(data))
 	strict.DisallowUnknownFields()
 	g.Expect(strict.Decode(new(result.Result))).To(Succeed(), "no key of version 1 may be renamed or dropped")
+}
+
+// The released binary wrote the file, in a run of the core specs.
+func TestAReleasedResultOpensWholeHoweverItWasSaved(t *testing.T) {
+	g := NewWithT(t)
+	data, err := os.ReadFile("../cli/testdata/released/results/result.json")
+	g.Expect(err).NotTo(HaveOccurred())
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(data)
+	g.Expect(err).NotTo(HaveOccurred())
+	path := filepath.Join(t.TempDir(), result.FileName)
+	for _, saved := range [][]byte{data, append([]byte("\ufeff"), data...), utf16} {
+		g.Expect(os.WriteFile(path, saved, 0o600)).To(Succeed())
+		r, err := result.Read(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(json.Marshal(r)).To(MatchJSON(data))
+		g.Expect(r.Attempt()).To(Equal("20261226-120320-dab619"), "entries under setAside depend on it")
+	}
 }

@@ -2,6 +2,8 @@
 package result
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"github.com/trueweight/trueweight/internal/matrix"
@@ -41,9 +43,21 @@ type Result struct {
 	Interrupted bool   `json:"interrupted,omitempty"`
 	// NotRun says why the cell could not be run. Such a result has no specs.
 	NotRun string `json:"notRun,omitempty"`
+	// Inconclusive says why the run could not judge all of its specs, such as a stalled machine or a component that died.
+	Inconclusive string `json:"inconclusive,omitempty"`
 
 	// Specs holds every spec that the focus selected.
 	Specs []Spec `json:"specs"`
+
+	// Path is the file that Read opened.
+	Path string `json:"-"`
+}
+
+// Attempt is the ID of this run, as in 20260301-120000-3fa9c1. It is derived from the cell and the start, so results
+// that were written without one have one too.
+func (r *Result) Attempt() string {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s %d", r.Cell.ID(), r.Started.UnixMilli()))
+	return fmt.Sprintf("%s-%x", r.Started.UTC().Format("20060102-150405"), hash[:3])
 }
 
 // Component is a program, chart or CRD bundle as it was observed.
@@ -67,25 +81,37 @@ const (
 	KnownIssue  Outcome = "known issue"
 	Unsupported Outcome = "unsupported"
 	NotRun      Outcome = "not run"
+	// Inconclusive is neither a pass nor a failure: the spec or the cell ran, but could not be judged.
+	Inconclusive Outcome = "inconclusive"
 )
 
 // Count returns how many specs had the outcome.
 func (r *Result) Count(outcome Outcome) int {
-	n := 0
+	return len(r.SpecsWith(outcome))
+}
+
+// SpecsWith returns the IDs of the specs that had the outcome.
+func (r *Result) SpecsWith(outcome Outcome) []string {
+	var ids []string
 	for _, spec := range r.Specs {
 		if spec.Outcome == outcome {
-			n++
+			ids = append(ids, spec.ID)
 		}
 	}
-	return n
+	return ids
 }
+
+// Judged reports whether the run came to a verdict on any spec.
+func (r *Result) Judged() bool { return r.Count(Pass)+r.Count(Fail)+r.Count(KnownIssue) > 0 }
 
 // Outcome is the verdict on the cell. A run that judged nothing, or did not finish, is no pass.
 func (r *Result) Outcome() Outcome {
 	switch {
 	case r.Count(Fail) > 0:
 		return Fail
-	case r.NotRun != "" || r.Interrupted || r.Count(Pass)+r.Count(KnownIssue) == 0:
+	case r.Inconclusive != "" || r.Count(Inconclusive) > 0:
+		return Inconclusive
+	case r.NotRun != "" || r.Interrupted || !r.Judged():
 		return NotRun
 	case r.Count(KnownIssue) > 0:
 		return KnownIssue

@@ -1,7 +1,13 @@
 package result
 
+import (
+	"time"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
 // CoreLabel marks the specs for canary, abort and rollback.
-const CoreLabel = "core"
+const CoreLabel = matrix.CoreLabel
 
 // Spec is what one spec observed. Times are seconds from its start.
 type Spec struct {
@@ -12,7 +18,7 @@ type Spec struct {
 	// Topic is the row of the feature table that the spec counts towards.
 	Topic   string  `json:"topic"`
 	Outcome Outcome `json:"outcome"`
-	// Reason explains a known issue, or why the spec is unsupported or was not run.
+	// Reason explains a known issue, or why the spec is unsupported, inconclusive or was not run.
 	Reason   string    `json:"reason,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
 	Seconds  float64   `json:"seconds"`
@@ -34,6 +40,14 @@ type Failure struct {
 	Message string `json:"message"`
 	// Requests counts the background requests that failed, where that is what the check found.
 	Requests int `json:"requests,omitempty"`
+	// Measured is the canary's share of the sample, from 0 to 1, where a wrong split is what the check found.
+	Measured *float64 `json:"measured,omitempty"`
+	// From and Until say when a wait gave up or requests failed, which a stalled machine or a dead component can cause.
+	// A failure without them, such as a wrong write to a route, counts whatever else happened.
+	From  time.Time `json:"from,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+	// Doubt says why the failure shows nothing about the plugin or the gateway. It is empty for one that counts.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // Transition is one change of the split, and the sample that judged it. Shares are the canary's, from 0 to 1.

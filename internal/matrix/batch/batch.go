@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -19,6 +20,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
@@ -34,6 +36,8 @@ type Batch struct {
 	Cluster string
 	Results string
 	Subject gate.Subject
+	// Matrix says which attempts are set aside.
+	Matrix *matrix.Matrix
 	// Parallel is the most cells that run at once.
 	Parallel int
 	// Timeout bounds each cell.
@@ -47,6 +51,12 @@ type Batch struct {
 type ending struct {
 	result *result.Result
 	err    error
+	// earlier is another attempt whose failure stands.
+	earlier *gate.Failure
+}
+
+func (e ending) failed() bool {
+	return e.earlier != nil || e.result != nil && e.result.Outcome() == result.Fail
 }
 
 // Run runs the cells, in order. A cell that this machine cannot run is no error, unless all are so.
@@ -59,8 +69,14 @@ func (b Batch) Run(ctx context.Context, cells []matrix.Cell) error {
 		b.Log.Printf("%d/%d %s: %s%s", done.Add(1), len(cells), cells[i], endings[i], note)
 	}
 	for i, cell := range cells {
-		if kept := b.complete(cell); kept != nil {
-			endings[i].result = kept
+		attempts, err := b.attempts(cell)
+		if err != nil {
+			endings[i].err = err
+			announce(i, "")
+			continue
+		}
+		if kept := b.complete(cell, attempts); kept != nil {
+			endings[i] = b.recall(cell, ending{result: kept})
 			announce(i, " (kept from an earlier run)")
 			continue
 		}
@@ -73,7 +89,7 @@ func (b Batch) Run(ctx context.Context, cells []matrix.Cell) error {
 		}
 		running.Go(func() {
 			defer slots.Release(need)
-			endings[i] = b.run(ctx, cell)
+			endings[i] = b.recall(cell, b.run(ctx, cell))
 			announce(i, "")
 		})
 	}
@@ -84,17 +100,36 @@ func (b Batch) Run(ctx context.Context, cells []matrix.Cell) error {
 	return b.conclude(endings)
 }
 
-// complete returns the cell's stored result if running it again would add nothing. A failure is kept like a pass.
-func (b Batch) complete(cell matrix.Cell) *result.Result {
-	r, err := result.Read(b.resultPath(cell))
+// attempts returns the cell's stored attempts on the batch's cluster type, less those that are set aside.
+func (b Batch) attempts(cell matrix.Cell) ([]*result.Result, error) {
+	stored, err := result.ReadCell(b.Results, cell)
+	return slices.DeleteFunc(gate.Attempts(b.Matrix, cell, stored), func(r *result.Result) bool {
+		return b.Cluster != cluster.Auto && b.Cluster != r.Cluster
+	}), err
+}
+
+// complete returns a stored attempt after which running the cell again would add nothing. A failure is kept like a pass.
+func (b Batch) complete(cell matrix.Cell, attempts []*result.Result) *result.Result {
 	// A newer release may have appeared since a cell that follows the latest one ran.
-	if err != nil || b.Fresh || cell.Release.Version == matrix.Latest || (b.Cluster != cluster.Auto && b.Cluster != r.Cluster) {
+	if b.Fresh || cell.Release.Version == matrix.Latest {
 		return nil
 	}
-	if incomplete, _ := b.Subject.Incomplete(cell, r); incomplete != "" || b.Subject.Stale(cell, r) != "" {
-		return nil
+	for _, r := range slices.Backward(attempts) {
+		if incomplete, _ := b.Subject.Incomplete(cell, r); incomplete == "" && b.Subject.Stale(cell, r, attempts) == "" {
+			return r
+		}
 	}
-	return r
+	return nil
+}
+
+// recall adds a failure that stands from another attempt, so that running again never turns a cell green.
+func (b Batch) recall(cell matrix.Cell, e ending) ending {
+	attempts, err := b.attempts(cell)
+	if failures := b.Subject.Failures(cell, attempts); len(failures) > 0 && !e.failed() {
+		e.earlier = &failures[len(failures)-1]
+	}
+	e.err = cmp.Or(e.err, err)
+	return e
 }
 
 func (b Batch) resultPath(cell matrix.Cell) string {
@@ -107,17 +142,31 @@ func (b Batch) run(ctx context.Context, cell matrix.Cell) ending {
 	ctx, cancel := context.WithTimeout(ctx, b.Timeout)
 	defer cancel()
 	runErr := b.Log.During("running "+cell.String(), func() error { return b.start(ctx, cell, logPath) })
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return ending{err: fmt.Errorf("stopped after the timeout of %s; see %s", b.Timeout, logPath)}
-	}
 	r, err := result.Read(b.resultPath(cell))
+	recorded := err == nil && (earlier == nil || !earlier.Started.Equal(r.Started))
+	if recorded {
+		b.keepLog(logPath, cell)
+	}
 	switch {
-	case err != nil || (earlier != nil && earlier.Started.Equal(r.Started)):
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return ending{err: fmt.Errorf("stopped after the timeout of %s; see %s", b.Timeout, logPath)}
+	case !recorded:
 		return ending{err: fmt.Errorf("it left no result (%w); see %s", cmp.Or(runErr, err, errors.New("exit status 0")), logPath)}
-	case runErr != nil && r.Outcome() != result.Fail && r.Outcome() != result.NotRun:
-		return ending{r, fmt.Errorf("its specs passed, but it ended with %w; see %s", runErr, logPath)}
+	case runErr != nil && (r.Outcome() == result.Pass || r.Outcome() == result.KnownIssue):
+		return ending{result: r, err: fmt.Errorf("its specs passed, but it ended with %w; see %s", runErr, logPath)}
 	default:
 		return ending{result: r}
+	}
+}
+
+// keepLog puts the run's output with its attempt, since the next run of the cell writes over the log.
+func (b Batch) keepLog(logPath string, cell matrix.Cell) {
+	log, err := os.ReadFile(logPath)
+	if err == nil {
+		err = files.Write(filepath.Join(result.Dir(b.Results, cell), "run.log"), log)
+	}
+	if err != nil {
+		b.Log.Printf("keep %s: %v", logPath, err)
 	}
 }
 
@@ -144,19 +193,22 @@ func (b Batch) start(ctx context.Context, cell matrix.Cell, logPath string) erro
 }
 
 func (e ending) String() string {
+	if e.earlier != nil {
+		return fmt.Sprintf("%s\n          attempt %s failed, and that stands: %s", ending{result: e.result, err: e.err}, e.earlier.Attempt(), e.earlier.Reason)
+	}
 	switch {
 	case e.err != nil:
 		return "broken: " + e.err.Error()
 	case e.result.NotRun != "":
 		return "not run: " + e.result.NotRun
-	case e.result.Interrupted:
+	case e.result.Outcome() == result.Inconclusive:
+		return "inconclusive: " + e.result.Inconclusive
+	case e.result.Interrupted && !e.failed():
 		return "interrupted"
 	}
 	text := fmt.Sprintf("%s (%s)", e.result.Outcome(), e.result.Tally())
-	for _, spec := range e.result.Specs {
-		if spec.Outcome == result.Fail {
-			text += "\n          failed: " + spec.ID
-		}
+	for _, id := range e.result.SpecsWith(result.Fail) {
+		text += "\n          failed: " + id
 	}
 	return text
 }
@@ -165,9 +217,9 @@ func (b Batch) conclude(endings []ending) error {
 	var failed, broken, notRun int
 	for _, e := range endings {
 		switch {
-		case e.result != nil && e.result.Outcome() == result.Fail:
+		case e.failed():
 			failed++
-		case e.err != nil || e.result.Interrupted:
+		case e.err != nil || e.result.Interrupted || e.result.Outcome() == result.Inconclusive:
 			broken++
 		case e.result.Outcome() == result.NotRun:
 			notRun++
@@ -179,7 +231,7 @@ func (b Batch) conclude(endings []ending) error {
 	case failed > 0:
 		return exit.With(exit.Failed, fmt.Errorf("%d of %d cells failed", failed, len(endings)))
 	case broken > 0:
-		return exit.With(exit.CannotRun, fmt.Errorf("%d of %d cells broke off", broken, len(endings)))
+		return exit.With(exit.CannotRun, fmt.Errorf("%d of %d cells broke off or were inconclusive: the same command runs them again", broken, len(endings)))
 	case notRun == len(endings):
 		return exit.With(exit.CannotRun, errors.New("no cell could be run"))
 	default:

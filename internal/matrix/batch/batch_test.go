@@ -24,7 +24,9 @@ import (
 const standIn = `cd "$0"; id="$2-$4_gateway-api-$6-$8_rollouts-${10}_kubernetes-${12}"
 echo "+$2-$4-$6" >> journal
 [ -f "$id.sh" ] && . "./$id.sh"
-mkdir -p "${16}/$id" && cp "$id.json" "${16}/$id/result.json"
+mkdir -p "${16}/$id/attempts/$$"
+[ -f "${16}/$id/result.json" ] && mv "${16}/$id/result.json" "${16}/$id/attempts/$$"
+cp "$id.json" "${16}/$id/result.json"
 echo "-$2-$4-$6" >> journal
 exit ${status:-0}`
 
@@ -38,10 +40,12 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	b := &bench{WithT: NewWithT(t), dir: t.TempDir()}
-	_, b.cells = resulttest.Matrix(t)
+	m, cells := resulttest.Matrix(t)
+	b.cells = cells
 	b.Batch = batch.Batch{
 		Command: []string{"sh", "-c", standIn, b.dir}, Cluster: "embedded", Results: t.TempDir(), Parallel: 1, Timeout: time.Minute,
 		Subject: gate.Subject{PluginSHA256: resulttest.Plugin, HarnessDigest: resulttest.Harness, Specs: resulttest.Specs},
+		Matrix:  m,
 		Log:     progress.New(&b.output, time.Now()),
 	}
 	for _, cell := range b.cells {
@@ -153,6 +157,40 @@ func TestACellThatHangsIsStopped(t *testing.T) {
 	b := newBench(t)
 	b.Timeout = 50 * time.Millisecond
 	b.plan(resulttest.Passing(b.cells[0]), "trap 'exit 3' INT; while :; do sleep 0.01; done")
-	b.Expect(b.Run(t.Context(), b.cells[:1])).To(MatchError("1 of 1 cells broke off"))
+	b.Expect(b.Run(t.Context(), b.cells[:1])).To(MatchError(HavePrefix("1 of 1 cells broke off")))
 	b.Expect(b.output.String()).To(ContainSubstring("stopped after the timeout of 50ms"))
+}
+
+func TestRunningAgainDoesNotTurnACellGreen(t *testing.T) {
+	b := newBench(t)
+	b.cells = b.cells[:1]
+	failed := resulttest.Fail(resulttest.Passing(b.cells[0]))
+	b.plan(failed, "echo first words; status=1")
+	b.Expect(exit.Of(b.Run(t.Context(), b.cells))).To(Equal(exit.Failed))
+	b.Expect(os.ReadFile(filepath.Join(result.Dir(b.Results, b.cells[0]), "run.log"))).To(BeEquivalentTo("first words\n"))
+
+	b.Fresh = true
+	b.plan(resulttest.Passing(b.cells[0]), "")
+	b.Expect(exit.Of(b.Run(t.Context(), b.cells))).To(Equal(exit.Failed))
+	b.Expect(b.output.String()).To(ContainSubstring("attempt " + failed.Attempt() + " failed, and that stands: canary"))
+
+	b.Fresh, b.Matrix.SetAside = false, []matrix.SetAside{{Attempt: failed.Attempt(), Reason: "a full disk"}}
+	status, started := b.run(t.Context())
+	b.Expect(status).To(Equal(exit.Passed))
+	b.Expect(started).To(BeEmpty())
+}
+
+func TestAnInconclusiveCellIsRunAgain(t *testing.T) {
+	b := newBench(t)
+	b.cells = b.cells[:2]
+	stalled := resulttest.Passing(b.cells[0])
+	stalled.Inconclusive, stalled.Specs[0].Outcome = "the machine stalled", result.Inconclusive
+	b.plan(stalled, "status=3")
+	b.Expect(exit.Of(b.Run(t.Context(), b.cells))).To(Equal(exit.CannotRun))
+	b.Expect(b.output.String()).To(ContainSubstring("inconclusive: the machine stalled"))
+
+	b.plan(resulttest.Passing(b.cells[0]), "")
+	status, started := b.run(t.Context())
+	b.Expect(status).To(Equal(exit.Passed))
+	b.Expect(started).To(Equal([]string{"alpha-1.0.0-v1.6.3"}))
 }

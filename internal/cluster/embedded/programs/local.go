@@ -3,10 +3,7 @@ package programs
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,10 +42,7 @@ func inspectLocal(ctx context.Context, p Program, path string) (Installed, error
 	if !inPackage(ctx, p.Package, path) {
 		installed.Caveat = cmp.Or(p.Caveat, "a local build, not its makers' package")
 	}
-	if info.IsDir() {
-		return installed, nil
-	}
-	if installed.SHA256, err = SHA256(path); err != nil || p.VersionArgs == nil {
+	if installed.SHA256, err = digest(path); err != nil || info.IsDir() || p.VersionArgs == nil {
 		return installed, err
 	}
 
@@ -79,18 +73,4 @@ func inPackage(ctx context.Context, name, path string) bool {
 		}
 	}
 	return false
-}
-
-// SHA256 returns a file's digest in hexadecimal.
-func SHA256(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", fmt.Errorf("read %s: %w", path, err)
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
 }

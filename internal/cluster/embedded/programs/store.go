@@ -46,6 +46,10 @@ func (s *Store) Get(ctx context.Context, programs ...Program) (Set, error) {
 	var missing MissingError
 	for _, p := range programs {
 		installed, err := s.present(ctx, p)
+		if errors.Is(err, errChanged) {
+			s.Log.Printf("%v; it is obtained again", err)
+			err = errAbsent
+		}
 		switch {
 		case err == nil:
 			set[p.Name] = installed
@@ -75,7 +79,10 @@ func (s *Store) Get(ctx context.Context, programs ...Program) (Set, error) {
 	return set, nil
 }
 
-var errAbsent = errors.New("not on this machine")
+var (
+	errAbsent  = errors.New("not on this machine")
+	errChanged = errors.New("has changed in the cache since it was obtained")
+)
 
 func (s *Store) present(ctx context.Context, p Program) (Installed, error) {
 	if path, ok := s.Local[p.Name]; ok {
@@ -97,7 +104,8 @@ func (s *Store) entry(p Program) string {
 	return filepath.Join(s.Dir, p.Name, fmt.Sprintf("%s_%s-%s", p.Version, runtime.GOOS, runtime.GOARCH))
 }
 
-// cached treats a damaged entry as absent, so that it is obtained again.
+// cached returns an entry with the digest that it has now, since that is what a result will say has run.
+// It treats a half-made entry as absent.
 func (s *Store) cached(p Program) (Installed, error) {
 	installed := Installed{Path: filepath.Join(s.entry(p), p.Name)}
 	record, err := os.ReadFile(filepath.Join(s.entry(p), recordFile))
@@ -109,6 +117,14 @@ func (s *Store) cached(p Program) (Installed, error) {
 	}
 	if err != nil || json.Unmarshal(record, &installed.Component) != nil {
 		return Installed{}, errAbsent
+	}
+	recorded := installed.SHA256
+	if installed.SHA256, err = digest(installed.Path); err != nil {
+		return Installed{}, fmt.Errorf("read the cache: %w", err)
+	}
+	// An entry for a folder may be from a release that recorded no digest of those.
+	if recorded != "" && recorded != installed.SHA256 {
+		return Installed{}, fmt.Errorf("%s %w (its SHA-256 was %.12s and is %.12s)", installed.Path, errChanged, recorded, installed.SHA256)
 	}
 	installed.Caveat = cmp.Or(p.Caveat, installed.Caveat)
 	return installed, nil
@@ -125,7 +141,7 @@ func (s *Store) obtain(ctx context.Context, p Program) (Installed, error) {
 		return Installed{}, fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}
 	defer func() { _ = lock.Unlock() }()
-	if installed, err := s.cached(p); !errors.Is(err, errAbsent) {
+	if installed, err := s.cached(p); !errors.Is(err, errAbsent) && !errors.Is(err, errChanged) {
 		return installed, err
 	}
 
@@ -167,12 +183,8 @@ func installFrom(ctx context.Context, source Source, p Program, entry string) er
 
 	component := result.Component{Name: p.Name, Version: p.Version}
 	component.Source, component.Caveat = source.Origin()
-	if info, err := os.Stat(dest); err != nil {
+	if component.SHA256, err = digest(dest); err != nil {
 		return err
-	} else if !info.IsDir() {
-		if component.SHA256, err = SHA256(dest); err != nil {
-			return err
-		}
 	}
 	record, err := json.Marshal(component)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -157,4 +158,43 @@ func TestPathMayHoldSeveralVersions(t *testing.T) {
 	}
 	g.Expect(content(t, newStore(t), Program{Name: "tool", Version: "1.0.0"})).To(Equal("tool-1.0.0"))
 	g.Expect(content(t, newStore(t), Program{Name: "tool", Version: "2.0.0"})).To(Equal("tool"))
+}
+
+func TestAChangedEntryIsNeverRun(t *testing.T) {
+	folder := scripted{install: func(_ context.Context, dest string) error {
+		return errors.Join(os.Mkdir(dest, 0o755), os.WriteFile(filepath.Join(dest, "crd.yaml"), []byte("whole"), 0o600))
+	}}
+	for name, tc := range map[string]struct {
+		source        Source
+		file, becomes string
+	}{
+		"edited":      {writes("whole"), "", "WHOLE"},
+		"truncated":   {writes("whole"), "", "wh"},
+		"in a folder": {folder, "crd.yaml", "edited"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, store := NewWithT(t), newStore(t)
+			var log strings.Builder
+			store.Log = progress.New(&log, time.Now())
+			first, err := store.Get(t.Context(), tool(tc.source))
+			g.Expect(err).NotTo(HaveOccurred())
+			file := filepath.Join(first["tool"].Path, tc.file)
+			g.Expect(os.WriteFile(file, []byte(tc.becomes), 0o600)).To(Succeed())
+
+			offline := scripted{install: func(context.Context, string) error { return errors.New("offline") }}
+			g.Expect(store.Get(t.Context(), tool(offline))).Error().To(MatchError(ContainSubstring("offline")))
+			g.Expect(log.String()).To(ContainSubstring(first["tool"].Path + " has changed in the cache"))
+
+			g.Expect(store.Get(t.Context(), tool(tc.source))).To(Equal(first))
+			g.Expect(os.ReadFile(file)).To(BeEquivalentTo("whole"))
+		})
+	}
+}
+
+func TestAnEntryWithNoRecordedDigestIsObserved(t *testing.T) {
+	g, store := NewWithT(t), newStore(t)
+	p := tool(writes("not needed"))
+	g.Expect(os.MkdirAll(filepath.Join(store.entry(p), p.Name), 0o755)).To(Succeed())
+	g.Expect(os.WriteFile(filepath.Join(store.entry(p), recordFile), []byte(`{"name":"tool","version":"v1.2.3"}`), 0o600)).To(Succeed())
+	g.Expect(store.Get(t.Context(), p)).To(HaveKeyWithValue("tool", And(HaveField("Path", BeADirectory()), HaveField("SHA256", HaveLen(64)))))
 }

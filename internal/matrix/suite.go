@@ -1,0 +1,68 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+)
+
+// CoreLabel marks the specs for canary, abort and rollback, which a required cell must pass outright.
+const CoreLabel = "core"
+
+// Suite is every name that a matrix may use. The package that holds the specs provides it.
+type Suite struct {
+	Specs []Spec
+	// Checks are those that the specs make.
+	Checks []string
+}
+
+// Spec is a spec's ID, and every label that selects it.
+type Spec struct {
+	ID     string
+	Labels []string
+}
+
+// CheckNames refuses a spec, label or check that the suite does not have. Its error is like that of Parse.
+func (m *Matrix) CheckNames(suite Suite) error {
+	c := &checker{source: m.source}
+	for i, row := range m.Rows {
+		if err := suite.CheckFilter(row.Focus); err != nil {
+			c.at(fmt.Sprintf("cells[%d].focus", i), "%v", err)
+		}
+	}
+	cells, err := m.Cells()
+	if err != nil {
+		return err
+	}
+	for i, issue := range m.KnownIssues {
+		path := fmt.Sprintf("knownIssues[%d]", i)
+		c.issueNames(path, issue, suite)
+		core := slices.IndexFunc(suite.Specs, func(spec Spec) bool {
+			return slices.Contains(spec.Labels, CoreLabel) && issue.Names(spec.ID, spec.Labels)
+		})
+		if core >= 0 && slices.ContainsFunc(cells, func(cell Cell) bool { return cell.Required && issue.appliesTo(cell) }) {
+			c.at(path, "names the core spec %q in a required cell: remove it, or waive the provider", suite.Specs[core].ID)
+		}
+	}
+	return c.err()
+}
+
+func (c *checker) issueNames(path string, issue KnownIssue, suite Suite) {
+	known := func(path, what, name string, names []string) {
+		if name != "" && !slices.Contains(names, name) {
+			c.at(path, "unknown %s %.64q: %s", what, name, Suggest(name, names))
+		}
+	}
+	ids := make([]string, len(suite.Specs))
+	for i, spec := range suite.Specs {
+		ids[i] = spec.ID
+	}
+	known(path+".spec", "spec", issue.Spec, ids)
+	for i, id := range issue.Specs {
+		known(fmt.Sprintf("%s.specs[%d]", path, i), "spec", id, ids)
+	}
+	if err := suite.CheckFilter(issue.Label); err != nil {
+		c.at(path+".label", "%v", err)
+	}
+	excusable := slices.DeleteFunc(slices.Clone(suite.Checks), func(check string) bool { return slices.Contains(harnessChecks, check) })
+	known(path+".check", "check", issue.Check, excusable)
+}

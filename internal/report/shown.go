@@ -1,0 +1,111 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/trueweight/trueweight/internal/gate"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/result"
+)
+
+// shown keeps one result for each cell and cluster type, in an order that does not depend on the files' order.
+func shown(m *matrix.Matrix, listed []matrix.Cell, results []*result.Result) []*result.Result {
+	cells := map[string]matrix.Cell{}
+	for _, r := range slices.SortedStableFunc(slices.Values(results), func(a, b *result.Result) int { return a.Started.Compare(b.Started) }) {
+		cells[r.Cell.ID()] = r.Cell
+	}
+	for _, cell := range listed {
+		cells[cell.ID()] = cell
+	}
+	var kept []*result.Result
+	for _, id := range slices.Sorted(maps.Keys(cells)) {
+		byCluster := map[string][]*result.Result{}
+		for _, r := range gate.Attempts(m, cells[id], results) {
+			byCluster[r.Cluster] = append(byCluster[r.Cluster], r)
+		}
+		var own []*result.Result
+		for _, attempts := range byCluster {
+			own = append(own, telling(cells[id], attempts))
+		}
+		slices.SortFunc(own, fullestFirst)
+		for i, r := range own {
+			// That one cluster type could not be had is worth showing only if no other was.
+			if i == 0 || r.NotRun == "" {
+				kept = append(kept, r)
+			}
+		}
+	}
+	return kept
+}
+
+// telling picks among the attempts of one cell on one cluster type, which come oldest first. Only those of the plugin
+// and harness last tried count. Of them a standing failure is shown, as it decides the gate, and otherwise the fullest.
+func telling(cell matrix.Cell, attempts []*result.Result) *result.Result {
+	newest := attempts[len(attempts)-1]
+	// An attempt with flags or rights of its own is an experiment, and one that never started may name no plugin.
+	ordinary := where(attempts, func(r *result.Result) bool {
+		return r.PluginSHA256 != "" && len(r.PluginArgs) == 0 && r.PluginRBAC == ""
+	})
+	if len(ordinary) > 0 {
+		newest = ordinary[len(ordinary)-1]
+		attempts = ordinary
+	}
+	attempts = where(attempts, func(r *result.Result) bool {
+		return r.PluginSHA256 == newest.PluginSHA256 && r.HarnessDigest == newest.HarnessDigest
+	})
+
+	subject := gate.Subject{PluginSHA256: newest.PluginSHA256, HarnessDigest: newest.HarnessDigest}
+	var failed []*result.Result
+	for _, failure := range subject.Failures(cell, attempts) {
+		failed = append(failed, failure.Result)
+	}
+	current := where(attempts, func(r *result.Result) bool { return subject.Stale(cell, r, attempts) == "" && r.NotRun == "" })
+	for _, candidates := range [][]*result.Result{failed, current} {
+		if len(candidates) > 0 {
+			return slices.MinFunc(candidates, fullestFirst)
+		}
+	}
+	return slices.MinFunc(attempts, fullestFirst)
+}
+
+func fullestFirst(a, b *result.Result) int {
+	return cmp.Or(cmp.Compare(fullness(b), fullness(a)), b.Started.Compare(a.Started), cmp.Compare(a.Cluster, b.Cluster))
+}
+
+func fullness(r *result.Result) int {
+	switch {
+	case r.NotRun != "":
+		return 0
+	case !r.Judged():
+		return 1
+	case r.Interrupted || r.Inconclusive != "" || r.Focus != r.Cell.Focus:
+		return 2
+	default:
+		return 3
+	}
+}
+
+// SetAside is an entry of the matrix, with what the attempt showed if its result is at hand.
+type SetAside struct {
+	matrix.SetAside
+	Cell    string   `json:"cell,omitempty"`
+	Summary string   `json:"summary,omitempty"`
+	Failed  []string `json:"failed,omitempty"`
+}
+
+func setAside(m *matrix.Matrix, results []*result.Result) []SetAside {
+	byAttempt := map[string]*result.Result{}
+	for _, r := range results {
+		byAttempt[r.Attempt()] = r
+	}
+	entries := make([]SetAside, len(m.SetAside))
+	for i, entry := range m.SetAside {
+		entries[i].SetAside = entry
+		if r := byAttempt[entry.Attempt]; r != nil {
+			entries[i].Cell, entries[i].Summary, entries[i].Failed = r.Cell.ID(), r.Tally(), r.SpecsWith(result.Fail)
+		}
+	}
+	return entries
+}

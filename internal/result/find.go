@@ -1,0 +1,92 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
+// ReadAll opens the named files, and every result.json under the named directories, earlier attempts included.
+// It follows links, and opens each file once however many ways lead to it.
+func ReadAll(paths ...string) ([]*Result, error) {
+	s := search{seen: map[string]bool{}}
+	for _, path := range paths {
+		if err := s.visit(path, true); err != nil {
+			return nil, err
+		}
+	}
+	return s.found, nil
+}
+
+// ReadCell opens every attempt that runs of one cell have left under a results directory.
+func ReadCell(results string, cell matrix.Cell) ([]*Result, error) {
+	entries, err := os.ReadDir(results)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// Runs that overlapped have numbered folders.
+	own := regexp.MustCompile(`^` + regexp.QuoteMeta(cell.ID()) + `(\.\d+)?$`)
+	var dirs []string
+	for _, entry := range entries {
+		if own.MatchString(entry.Name()) {
+			dirs = append(dirs, filepath.Join(results, entry.Name()))
+		}
+	}
+	return ReadAll(dirs...)
+}
+
+type search struct {
+	seen  map[string]bool
+	found []*Result
+}
+
+// visit passes over no error, since what it could not look into may hold a failure.
+func (s *search) visit(path string, named bool) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		if target, linkErr := os.Readlink(path); linkErr == nil {
+			return fmt.Errorf("%s is a link to %s, which cannot be opened: mend or remove the link", path, target)
+		}
+		return err
+	}
+	if !info.IsDir() && !named && filepath.Base(path) != FileName || s.again(path) {
+		return nil
+	}
+	if !info.IsDir() {
+		r, err := Read(path)
+		s.found = append(s.found, r)
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && entry.Name() != FileName {
+			continue
+		}
+		if err := s.visit(filepath.Join(path, entry.Name()), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// again reports whether the search has been here, by this path or another. A pipe has no real path, and is always new.
+func (s *search) again(path string) bool {
+	resolved, err := filepath.Abs(path)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return false
+	}
+	seen := s.seen[resolved]
+	s.seen[resolved] = true
+	return seen
+}

@@ -1,0 +1,123 @@
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+)
+
+// Disturbance is a time in which the cell could not show how the plugin behaves.
+type Disturbance struct {
+	// Cause is a clause such as "the machine stalled for 12.0 s".
+	Cause string
+	// Until is zero if the cell never recovered.
+	From, Until time.Time
+}
+
+// explains reports whether all of a failure lies within the disturbance. What began before it, or outlasted it, counts.
+func (d Disturbance) explains(failure Failure) bool {
+	return !failure.From.IsZero() && !failure.From.Before(d.From) && (d.Until.IsZero() || !failure.Until.After(d.Until))
+}
+
+// blindChecks fail when the harness did not see enough to judge, whatever the cause.
+var blindChecks = []string{matrix.CheckCoverage, matrix.CheckSampleSize, matrix.CheckWorker}
+
+// Judge gives a spec its outcome, from its failures, the cell's known issues and what disturbed the cell meanwhile.
+// The spec comes as Pass or Fail if it ran, and otherwise as Unsupported or NotRun.
+func (s Spec) Judge(cell matrix.Cell, disturbances []Disturbance) Spec {
+	s.Failures = slices.Clone(s.Failures)
+	if s.Outcome == Unsupported && cell.Required && slices.Contains(s.Labels, CoreLabel) {
+		return s.fail(matrix.CheckRequired, "wanted a required cell to run every core spec; "+s.Reason)
+	}
+	if s.Outcome != Pass && s.Outcome != Fail {
+		return s
+	}
+
+	issues := s.issues(cell)
+	var counts bool
+	var doubts []string
+	for i, failure := range s.Failures {
+		if excused(issues, failure) {
+			continue
+		}
+		s.Failures[i].Doubt = doubt(failure, disturbances)
+		counts = counts || s.Failures[i].Doubt == ""
+		doubts = appendNew(doubts, s.Failures[i].Doubt)
+	}
+	switch {
+	case counts:
+		s.Outcome = Fail
+		return s
+	case len(doubts) > 0:
+		s.Outcome, s.Reason = Inconclusive, strings.Join(doubts, "; ")
+		return s
+	}
+
+	s.Outcome = Pass
+	var reasons, cured []string
+	for _, issue := range issues {
+		if slices.ContainsFunc(s.Failures, func(failure Failure) bool { return failure.Check == issue.Check }) {
+			reasons = appendNew(reasons, issue.Reason)
+		} else if !issue.Intermittent {
+			cured = appendNew(cured, issue.Check)
+		}
+	}
+	if len(reasons) > 0 {
+		s.Outcome, s.Reason = KnownIssue, strings.Join(reasons, " ")
+	}
+	for _, check := range cured {
+		s = s.fail(matrix.CheckKnownIssue, fmt.Sprintf(
+			"wanted the check %q to fail, as matrix.yaml declares; it held: remove the known issue, or mark it intermittent", check))
+	}
+	return s
+}
+
+// Declared reports whether the spec has failures, and the cell's known issues excuse them all.
+func (s Spec) Declared(cell matrix.Cell) bool {
+	issues := s.issues(cell)
+	return len(s.Failures) > 0 && !slices.ContainsFunc(s.Failures, func(failure Failure) bool { return !excused(issues, failure) })
+}
+
+func (s Spec) issues(cell matrix.Cell) []matrix.KnownIssue {
+	return slices.DeleteFunc(slices.Clone(cell.KnownIssues), func(issue matrix.KnownIssue) bool { return !issue.Names(s.ID, s.Labels) })
+}
+
+func (s Spec) fail(check, message string) Spec {
+	s.Outcome, s.Reason = Fail, ""
+	s.Failures = append(s.Failures, Failure{Check: check, Message: message})
+	return s
+}
+
+func excused(issues []matrix.KnownIssue, failure Failure) bool {
+	return slices.ContainsFunc(issues, func(issue matrix.KnownIssue) bool {
+		return issue.Excuses(failure.Check, failure.Requests, failure.Measured)
+	})
+}
+
+// doubt says why a failure may be no fault of the plugin or the gateway. It is empty if it must be.
+func doubt(failure Failure, disturbances []Disturbance) string {
+	blind := slices.Contains(blindChecks, failure.Check)
+	for _, d := range disturbances {
+		if blind || d.explains(failure) {
+			return d.Cause
+		}
+	}
+	switch {
+	case !blind:
+		return ""
+	case failure.Check == matrix.CheckWorker:
+		return "the spec did not run to its end"
+	default:
+		return "the harness saw too little to judge, as happens on a busy machine"
+	}
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
