@@ -15,19 +15,21 @@ QUERY_FLAGS = $(call flag,provider,PROVIDER) $(call flag,provider-version,PROVID
 	$(call flag,gateway-api,GATEWAY_API) $(call flag,channel,CHANNEL) $(call flag,rollouts,ROLLOUTS) \
 	$(call flag,kubernetes,KUBERNETES)
 RUN_FLAGS = $(QUERY_FLAGS) $(call flag,cluster,CLUSTER) $(call flag,plugin,PLUGIN) \
-	$(call flag,results,RESULTS) $(call flag,program,PROGRAMS) $(if $(filter-out 0 no false,$(KEEP)),--keep) $(ARGS)
+	$(call flag,results,RESULTS) $(call flag,program,PROGRAMS) $(call flag,attach,ATTACH) \
+	$(if $(filter-out 0 no false,$(KEEP)),--keep) $(ARGS)
 
 .PHONY: help
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: e2e
-e2e: build ## Run one cell. PROVIDER, PROVIDER_VERSION, GATEWAY_API, CHANNEL, ROLLOUTS, KUBERNETES, CLUSTER, PLUGIN, FOCUS, KEEP=1, ARGS
+e2e: build ## Run one cell. PROVIDER, PROVIDER_VERSION, GATEWAY_API, CHANNEL, ROLLOUTS, KUBERNETES, CLUSTER, PLUGIN, FOCUS, KEEP=1, ATTACH, ARGS
 	@bin/trueweight run $(RUN_FLAGS) $(call flag,focus,FOCUS)
 
 .PHONY: test
 test: go ## Run the unit tests, and the plugin's tests against a real API server
-	go test -timeout 30m ./...
+	CLUSTER= ATTACH= go test -timeout 30m ./...
+	@echo 'The specs were left out, since they need a cluster: run them with `make e2e`.'
 
 .PHONY: plugin
 plugin: go ## Build bin/gatewayapi-plugin, static and stripped

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -76,14 +74,14 @@ func Listeners(features feature.Set) []Listener {
 }
 
 // Features returns all that a cell of the provider can do.
-func Features(provider Provider, cell matrix.Cell) feature.Set {
+func Features(provider Provider, cell Cell) feature.Set {
 	return feature.OfCell(cell, provider.Features(cell))
 }
 
 // Gateway returns the cell's GatewayClass and Gateway, in a version that its CRDs serve.
-func Gateway(provider Provider, cell matrix.Cell) (*gatewayv1.GatewayClass, *gatewayv1.Gateway) {
+func Gateway(provider Provider, cell Cell) (*gatewayv1.GatewayClass, *gatewayv1.Gateway) {
 	apiVersion := gatewayv1.GroupName + "/v1"
-	if !matrix.AtLeast(cell.GatewayAPI, "1.0") {
+	if !AtLeast(cell.GatewayAPI, "1.0") {
 		apiVersion = gatewayv1.GroupName + "/v1beta1"
 	}
 	class := provider.Class()
@@ -112,7 +110,7 @@ func Gateway(provider Provider, cell matrix.Cell) (*gatewayv1.GatewayClass, *gat
 }
 
 // ApplyPolicies applies the provider's policies for the listeners that the cell has, on any cluster that the harness makes.
-func ApplyPolicies(ctx context.Context, to *kube.Client, provider Provider, cell matrix.Cell) error {
+func ApplyPolicies(ctx context.Context, to *Client, provider Provider, cell Cell) error {
 	for _, l := range Listeners(Features(provider, cell)) {
 		if err := to.ApplyYAML(ctx, provider.Helm().Policies[l.Protocol]); err != nil {
 			return fmt.Errorf("apply the policies of the %s listener: %w", l.Protocol, err)
@@ -122,7 +120,7 @@ func ApplyPolicies(ctx context.Context, to *kube.Client, provider Provider, cell
 }
 
 // Target describes the cell to the specs. Traffic for a listener enters at hostPort on loopback.
-func Target(provider Provider, cell matrix.Cell, kubeconfig, backendImage string, hostPort func(Listener) int32) target.Target {
+func Target(provider Provider, cell Cell, kubeconfig, backendImage string, hostPort func(Listener) int32) target.Target {
 	t := target.Target{
 		Kubeconfig: kubeconfig, GatewayNamespace: GatewayNamespace, GatewayName: GatewayName, BackendImage: backendImage,
 		Domain: Domain, Features: Features(provider, cell), Listeners: map[target.Protocol]target.Listener{},

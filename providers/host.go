@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,8 +11,8 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
+	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -24,10 +25,10 @@ const (
 
 // Host is the embedded cluster as a provider sees it. The Gateway API CRDs and GatewayNamespace exist.
 type Host struct {
-	Cell     matrix.Cell
+	Cell     Cell
 	Features feature.Set
 	// Client and the file Kubeconfig have every right.
-	Client     *kube.Client
+	Client     *Client
 	Kubeconfig string
 	Programs   programs.Set
 	Processes  *process.Group
@@ -40,7 +41,7 @@ type Host struct {
 
 // Run starts one of the provider's programs under a process name, in its folder and with access to the cluster.
 func (h *Host) Run(name, program string, env []string, args ...string) error {
-	return h.Processes.Start(process.Spec{
+	return h.Processes.Start(Process{
 		Name: name, Path: h.Programs[program].Path, Args: args, Dir: h.Dir,
 		Env: append([]string{"HOME=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}, env...),
 	})
@@ -59,3 +60,12 @@ func (h *Host) WriteFile(name string, content []byte) (string, error) {
 func (h *Host) ProxyService(name string, selector map[string]string) *corev1.Service {
 	return ProxyService(GatewayNamespace, name, selector, Listeners(h.Features))
 }
+
+// ApplyCRDs applies the CRDs in the files that match a pattern, from a program that is a folder of manifests.
+func (h *Host) ApplyCRDs(ctx context.Context, program, pattern string) error {
+	return install.CRDs(ctx, h.Client, h.Programs[program], pattern)
+}
+
+// PrivateDir makes an empty folder directly under the root, for a program with a fixed path such as /certs.
+// Only the cluster's processes see it.
+func (h *Host) PrivateDir(path string) error { return sandbox.PrivateDir(path) }

@@ -1,20 +1,20 @@
-// Package providers defines what the harness needs to know about a gateway. Each gateway has a folder below.
+// Package providers defines what the harness needs to know about a gateway. Ours each have a folder below.
+// Another module implements Provider and gives it to e2e.Suite.
 package providers
 
 import (
 	"context"
+	"errors"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
-// Provider is one Gateway API implementation.
+// Provider is one Gateway API implementation. One that has only charts embeds ChartsOnly for the last two methods.
 type Provider interface {
 	// Name is the provider's name in matrix.yaml.
 	Name() string
 	// Features returns what the cell's release implements on the cell's CRDs.
-	Features(cell matrix.Cell) feature.Set
+	Features(cell Cell) feature.Set
 	// Class returns the GatewayClass that the harness creates for the provider.
 	Class() Class
 
@@ -22,7 +22,7 @@ type Provider interface {
 	Helm() Helm
 
 	// Programs lists what the embedded cluster must obtain before Start.
-	Programs(cell matrix.Cell) []programs.Program
+	Programs(cell Cell) []Program
 	// Start runs the gateway as processes of the embedded cluster.
 	Start(ctx context.Context, host *Host) error
 }
@@ -32,4 +32,15 @@ type Class struct {
 	Name        string
 	Controller  string
 	Annotations map[string]string
+}
+
+// ChartsOnly is embedded in a provider that comes with Helm charts only, and so runs on kind.
+type ChartsOnly struct{}
+
+// Programs implements Provider.
+func (ChartsOnly) Programs(Cell) []Program { return nil }
+
+// Start implements Provider by refusing.
+func (ChartsOnly) Start(context.Context, *Host) error {
+	return errors.New("this provider comes with charts only: use CLUSTER=kind (--cluster kind)")
 }

@@ -70,7 +70,7 @@ func core() []Spec {
 	}
 }
 
-// startCanary starts the fixture with a single step, and brings v2 to it.
+// startCanary starts the default app with a single step, and brings v2 to it.
 func startCanary(e *framework.Env, weight int32) {
 	e.App.Strategy.Steps = framework.Pauses(weight)
 	e.Start()

@@ -119,7 +119,7 @@ func startWithTesters(e *framework.Env, later ...int32) *framework.Probe {
 // aborted by its analysis while it waits at the maximum weight, where the controller is least willing to go on.
 func gatewayControllerStopped(e *framework.Env) {
 	// The controller asks again after 10 s whether a weight has arrived, so this spans a second answer.
-	const patience = 12 * time.Second
+	const twoChecks = 12 * time.Second
 	stepping, aborted, analysed := e.App, e.AddApp("aborted"), e.AddApp("analysed")
 	apps := []*framework.App{stepping, aborted, analysed}
 	for _, app := range apps[1:] {
@@ -156,7 +156,7 @@ func gatewayControllerStopped(e *framework.Env) {
 		app.AwaitAborted()
 		awaitShare(e, app, 0)
 	}
-	e.Hold(patience - time.Since(written))
+	e.Hold(twoChecks - time.Since(written))
 	expectHeld(e, stepping, "its gateway's controller is stopped")
 
 	restore(e, target.GatewayController)
@@ -170,11 +170,15 @@ func gatewayControllerStopped(e *framework.Env) {
 // awaitShare waits until the app's route, as an object, gives the canary a percentage.
 func awaitShare(e *framework.Env, app *framework.App, percent float64) {
 	e.Await(routeWeights, fmt.Sprintf("%g%% for the canary on route %s", percent, app.Route.Name), framework.GatewayBound, func() error {
-		if share := app.Route.Share(app.CanaryService); share != percent {
-			return fmt.Errorf("%g%%", share)
-		}
-		return nil
+		return hasShare(app, percent)
 	})
+}
+
+func hasShare(app *framework.App, percent float64) error {
+	if share := app.Route.Share(app.CanaryService); share != percent {
+		return fmt.Errorf("%g%%", share)
+	}
+	return nil
 }
 
 // expectHeld expects a Rollout not to have reached the pause that follows its current step.

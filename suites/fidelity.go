@@ -3,7 +3,6 @@ package suites
 import (
 	"net/http"
 
-	"github.com/onsi/gomega"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/backend"
@@ -60,7 +59,9 @@ func headerFidelity(e *framework.Env) {
 		return err != nil
 	}
 	ordinary := timesOut("no")
-	e.Check(framework.Matching).Expect(timesOut("yes")).To(gomega.Equal(ordinary), "a slow request should time out with the header just as without")
+	if withHeader := timesOut("yes"); withHeader != ordinary {
+		e.Failf(framework.Matching, "wanted a slow request to time out with the header just as without; it timed out with: %t, without: %t", withHeader, ordinary)
+	}
 	if !ordinary {
 		e.Notef("The gateway ignores timeouts.request.")
 	}

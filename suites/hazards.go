@@ -5,7 +5,6 @@ import (
 	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"github.com/onsi/gomega"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/framework"
@@ -106,7 +105,9 @@ func hazards() []Spec {
 				for app := range maxima {
 					app.ExpectPaused(10)
 					for _, ref := range app.Route.Live().Spec.Rules[0].BackendRefs {
-						e.Check(writtenValue).Expect(*ref.Weight).To(gomega.BeNumerically("<=", 65_535), "the weight of %s", ref.Name)
+						if *ref.Weight > 65_535 {
+							e.Failf(writtenValue, "wanted no weight above 65535; saw %d on Service %s", *ref.Weight, ref.Name)
+						}
 					}
 				}
 				e.EditNeighbour()
@@ -126,8 +127,7 @@ func hazards() []Spec {
 				app.Await("at its header step", func(s rolloutsv1.RolloutStatus) bool {
 					return s.CurrentPodHash != s.StableRS && s.CurrentStepIndex != nil && *s.CurrentStepIndex >= 1
 				})
-				e.Check(writtenValue).Consistently(func() error { return compileRegexes(app.Route.Live()) }, 2*time.Second).
-					Should(gomega.Succeed(), "every header regex on the route should compile")
+				e.Throughout(writtenValue, "only valid header regexes on the route", 2*time.Second, func() error { return compileRegexes(app.Route.Live()) })
 				e.EditNeighbour()
 				app.Abort()
 				app.ExpectAborted()

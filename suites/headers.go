@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"github.com/onsi/gomega"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/backend"
@@ -151,7 +150,9 @@ func headerCanaryRestart(e *framework.Env) {
 	testers.Excuse("the gateway may learn that the canary has no pod before any plugin does")
 	replace := spoil("v2", testers.Request)
 	testers.ExpectSplit(app.Split(0))
-	e.Check(framework.Setup).Expect(e.Endpoints(app.CanaryService)).To(gomega.BeEmpty())
+	if pods := e.Endpoints(app.CanaryService); len(pods) > 0 {
+		e.Failf(framework.Setup, "wanted the canary to have no ready pod; saw %s", pods[0])
+	}
 	replace()
 	testers.ExpectSplit(app.Split(100))
 

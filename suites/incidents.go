@@ -1,8 +1,6 @@
 package suites
 
 import (
-	"github.com/onsi/gomega"
-
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
@@ -46,7 +44,9 @@ func incidents() []Spec {
 			Title: "Weights move traffic, with no flag, where HTTPRoute is not served as v1",
 			Run: func(e *framework.Env) {
 				app := e.App
-				e.Check(framework.Setup).Expect(app.Route.Manifest().GroupVersionKind().Version).NotTo(gomega.Equal("v1"))
+				if app.Route.Manifest().GroupVersionKind().Version == "v1" {
+					e.Failf(framework.Setup, "wanted a cluster that does not serve HTTPRoute as v1; this one does")
+				}
 				startCanary(e, 20)
 				app.Promote()
 				app.ExpectHealthy()

@@ -163,15 +163,12 @@ func secondWriter(e *framework.Env) {
 	edited := len(app.Route.Spec.Rules)
 	app.Route.Spec.Rules = append(app.Route.Spec.Rules, rule())
 	editUntil := func(percent float64) {
-		for deadline := time.Now().Add(framework.GatewayBound); time.Now().Before(deadline); e.Hold(10 * time.Millisecond) {
+		wanted := fmt.Sprintf("%g%% for the canary under constant edits", percent)
+		e.AwaitEvery(10*time.Millisecond, routeWeights, wanted, framework.GatewayBound, func() error {
 			edits++
 			app.Route.Edit(func(route *gatewayv1.HTTPRoute) { route.Spec.Rules[edited] = rule() })
-			if app.Route.Share(app.CanaryService) == percent {
-				return
-			}
-		}
-		e.Failf(routeWeights, "wanted %g%% for the canary within %s of constant edits; saw %g%%",
-			percent, framework.GatewayBound, app.Route.Share(app.CanaryService))
+			return hasShare(app, percent)
+		})
 	}
 	e.Start()
 	app.Deploy("v2")

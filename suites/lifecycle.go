@@ -1,15 +1,18 @@
 package suites
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/diff"
 
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework"
@@ -67,7 +70,9 @@ func lifecycle() []Spec {
 				app.Promote()
 				app.ActBack("fail the analysis")
 				app.ExpectAborted()
-				e.Check(framework.RolloutState).Expect(app.Live().Status.Message).To(gomega.ContainSubstring("assessed Failed"))
+				if message := app.Live().Status.Message; !strings.Contains(message, "assessed Failed") {
+					e.Failf(framework.RolloutState, "wanted the failed analysis to be why the Rollout aborted; saw %q", message)
+				}
 				app.AwaitGone("v2")
 				app.ExpectClean()
 			},
@@ -80,9 +85,12 @@ func lifecycle() []Spec {
 				app.MarkCanaryService()
 				e.Start()
 				app.Deploy("v2", "--never-ready")
-				e.Check(framework.RolloutState).Eventually(func() bool {
-					return slices.ContainsFunc(app.Pods("v2"), func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
-				}).Should(gomega.BeTrue(), "wanted a running pod of v2; saw none")
+				e.Await(framework.RolloutState, "a running pod of v2", framework.ClusterBound, func() error {
+					if !slices.ContainsFunc(app.Pods("v2"), func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }) {
+						return errors.New("none")
+					}
+					return nil
+				})
 				e.Hold(3 * time.Second)
 				e.EditNeighbour()
 				app.ExpectSplit(app.Split(0))
@@ -142,7 +150,9 @@ func lifecycle() []Spec {
 				app.Promote()
 				app.ExpectHealthy()
 				app.ExpectClean()
-				e.Check(framework.Leftovers).Expect(app.Route.Live().Spec).To(gomega.BeComparableTo(written))
+				if live := app.Route.Live().Spec; !equality.Semantic.DeepEqual(live, written) {
+					e.Failf(framework.Leftovers, "wanted the route as it was written; saw these changes:\n%s", diff.Diff(written, live))
+				}
 			},
 		},
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
-// ownership is about what on a managed route is not the Rollout's. The fixture fails any change to such a rule.
+// ownership is about what on a managed route is not the Rollout's. The framework fails any change to such a rule.
 func ownership() []Spec {
 	const topic = "Other people's rules"
 	return []Spec{

@@ -1,7 +1,6 @@
 package suites
 
 import (
-	"github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -123,7 +122,9 @@ func sharedRoute(e *framework.Env) {
 
 	first.ExpectSplit(first.Split(20))
 	testers.ExpectSplit(first.Split(100))
-	e.Check(inProgress).Expect(route.Live().Labels).To(gomega.HaveKey(inProgressLabel), "the route should be labelled until the last Rollout ends")
+	if _, labelled := route.Live().Labels[inProgressLabel]; !labelled {
+		e.Failf(inProgress, "wanted the label %s on the route until the last Rollout ends; saw it gone", inProgressLabel)
+	}
 	first.Abort()
 	first.ExpectAborted()
 	testers.ExpectSplit(first.Split(0))

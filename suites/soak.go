@@ -117,7 +117,7 @@ func runSoak(e *framework.Env, length time.Duration) {
 	e.Notef("Leftovers on routes: none, in a check after each promotion and abort.")
 	failed, sent := e.NeighbourFailures()
 	e.Notef("Failed neighbour requests: %d of %d.", failed, sent)
-	e.Notef("The plugin's resident memory, as the median of each tenth of the run: %.1f MiB.", medians(memory, 10))
+	e.Notef("The plugin's resident memory, as the median of each tenth of the run: %s MiB.", strings.Trim(fmt.Sprintf("%.1f", medians(memory, 10)), "[]"))
 	if err := flat(memory); err != nil {
 		e.Failf(pluginMemory, "%v", err)
 	}

@@ -1,4 +1,5 @@
 // Package suites holds the specs, one file a topic. They judge behaviour only, and name no provider.
+// Package e2e runs them, and package framework is what they are written with.
 package suites
 
 import (
@@ -12,7 +13,7 @@ import (
 // SoakLabel marks specs that are no part of the whole suite. They run only when a focus names the label.
 const SoakLabel = "soak"
 
-// Spec is one scenario. It runs as a Ginkgo spec, in a process of its own.
+// Spec is one scenario. It becomes an It in the container of its topic.
 type Spec struct {
 	// ID is the stable name that results, known issues and FOCUS use.
 	ID    string
@@ -26,11 +27,12 @@ type Spec struct {
 	Alone bool
 	// Disturbs marks a spec that uses Env.Faults. It runs alone, and never on a shared cluster.
 	Disturbs bool
-	// Unsafe says what the spec does that a shared cluster must be spared, such as "empties a backend".
+	// Unsafe says what the spec does that is not safe on a shared cluster, such as "empties a backend".
 	Unsafe string
 	// Seconds is roughly how long it takes. Long specs start first, and the time limit grows with it.
 	Seconds int
-	Run     func(*framework.Env)
+	// Run is the body of the spec.
+	Run func(*framework.Env)
 }
 
 // AllLabels returns every label that selects the spec.

@@ -13,7 +13,10 @@ import (
 	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/kept"
+	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const cleanupTimeout = 3 * time.Minute
@@ -22,6 +25,11 @@ const cleanupTimeout = 3 * time.Minute
 type Run struct {
 	// Result holds what is known beforehand: the cell, cluster type, focus, plugin and start time.
 	Result result.Result
+	Suite  runner.Suite
+	// Plugin says which plugin is under test, such as by its path.
+	Plugin string
+	// Socket is set if a Ginkgo suite started the run. See runner.Options.
+	Socket string
 	// Results is the folder that holds a folder for each cell.
 	Results  string
 	Parallel int
@@ -38,7 +46,11 @@ func (r *Run) Execute(ctx context.Context, c cluster.Cluster) error {
 	}
 	defer release()
 
-	started, runErr := r.runSpecs(ctx, c, dir)
+	running, runErr := r.start(ctx, c)
+	started := runErr == nil
+	if started {
+		r.Result.Specs, runErr = r.runSpecs(ctx, c, running, dir)
+	}
 	r.Result.Components = c.Components()
 	r.Result.Interrupted = ctx.Err() != nil
 	if runErr != nil && len(r.Result.Specs) == 0 {
@@ -56,15 +68,9 @@ func (r *Run) Execute(ctx context.Context, c cluster.Cluster) error {
 	}
 	r.Log.Printf("result and any logs: %s", dir)
 
-	if r.Keep && started {
-		r.Log.Printf("the cluster is kept; enter it with:\n  %s", c.HowToEnter())
-		if r.Result.Cluster != cluster.Embedded {
-			return r.verdict(runErr, writeErr)
-		}
-		r.Log.Printf("it lives until you press Ctrl-C here")
-		<-ctx.Done()
+	if stays := r.Keep && started && r.keep(ctx, c, running, dir); !stays {
+		r.cleanUp(ctx, "removing the cluster", c.Stop)
 	}
-	r.cleanUp(ctx, "removing the cluster", c.Stop)
 	return r.verdict(runErr, writeErr)
 }
 
@@ -83,19 +89,31 @@ func (r *Run) CannotRun(cause error) error {
 	return errors.Join(cause, r.write(dir))
 }
 
-func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, dir string) (started bool, err error) {
+func (r *Run) start(ctx context.Context, c cluster.Cluster) (target.Target, error) {
 	r.Log.Printf("starting %s on the %s cluster", r.Result.Cell, r.Result.Cluster)
+	r.Log.Printf("plugin under test: %s (%s)", r.Plugin, pluginDigest(&r.Result))
 	start := time.Now()
-	running, err := c.Start(ctx)
+	running, err := c.Start(kube.WithProgress(ctx, r.Log.Printf))
 	if err != nil {
-		return false, err
+		return target.Target{}, err
 	}
 	r.Result.ReadySeconds = time.Since(start).Seconds()
 	r.Log.Printf("cell ready in %.1f s", r.Result.ReadySeconds)
-	r.Result.Specs, err = runner.Run(ctx, runner.Options{
-		Target: running, Faults: c, Cell: r.Result.Cell, Focus: r.Result.Focus, Parallel: r.Parallel, Dir: dir, Log: r.Log,
-	})
-	return true, err
+	return running, nil
+}
+
+func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, running target.Target, dir string) ([]result.Spec, error) {
+	options := runner.Options{
+		Suite: r.Suite, Target: running, Faults: c, Cell: r.Result.Cell, Focus: r.Result.Focus,
+		Parallel: r.Parallel, Keep: r.Keep, Socket: r.Socket, Dir: dir, Log: r.Log,
+	}
+	if sandboxed, ok := c.(cluster.Sandboxed); ok && r.Socket != "" {
+		options.Target = sandboxed.FromHost(running)
+	}
+	if attached, ok := c.(*kept.Cluster); ok && !attached.CanDisturb() {
+		options.Faults = nil
+	}
+	return runner.Run(ctx, options)
 }
 
 // cleanUp runs a step even after an interrupt. Its failure is reported but changes no verdict.

@@ -16,9 +16,12 @@ const stepsShownUpTo = 10
 // Summarize prints each spec's outcome and traffic, then the totals.
 func Summarize(out io.Writer, r *result.Result) {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n%s (%s)\n\n", r.Cell, r.Cluster)
+	fmt.Fprintf(&text, "\n%s (%s)\nplugin: %s\n\n", r.Cell, r.Cluster, pluginDigest(r))
 	for _, spec := range r.Specs {
 		fmt.Fprintf(&text, "%-11s  %s%s\n", spec.Outcome, spec.ID, trafficLine(spec))
+		if spec.Outcome == result.Fail {
+			fmt.Fprintf(&text, "    %s\n", spec.Title)
+		}
 		if len(r.Specs) <= stepsShownUpTo || spec.Outcome == result.Fail || slices.Contains(spec.Labels, result.CoreLabel) {
 			writeSteps(&text, spec)
 		}
@@ -34,6 +37,13 @@ func Summarize(out io.Writer, r *result.Result) {
 		r.Count(result.Pass), r.Count(result.Fail), r.Count(result.KnownIssue), r.Count(result.Unsupported), r.Count(result.NotRun),
 		r.Finished.Sub(r.Started).Seconds(), r.ReadySeconds)
 	_, _ = io.WriteString(out, text.String())
+}
+
+func pluginDigest(r *result.Result) string {
+	if r.PluginSHA256 == "" {
+		return "SHA-256 unknown"
+	}
+	return fmt.Sprintf("SHA-256 %.12s", r.PluginSHA256)
 }
 
 func trafficLine(spec result.Spec) string {

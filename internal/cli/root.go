@@ -11,11 +11,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trueweight/trueweight/internal/cell/runner"
 	"github.com/trueweight/trueweight/internal/cli/exit"
 )
 
+// ErrorPrefix opens the message with which a command fails.
+const ErrorPrefix = "trueweight: "
+
 // Main runs the command line and returns its exit status. An interrupt cancels the command's context.
 func Main(args []string, stdout, stderr io.Writer) exit.Status {
+	var none Additions
+	runner.ActAsGinkgo(none.Suite())
+	return none.Main(args, stdout, stderr)
+}
+
+// Main is the function Main, for a program with additions.
+func (a Additions) Main(args []string, stdout, stderr io.Writer) exit.Status {
 	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {
 		interrupts = append(interrupts, syscall.SIGHUP)
@@ -23,18 +34,19 @@ func Main(args []string, stdout, stderr io.Writer) exit.Status {
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 
-	root := newRoot()
+	root := a.newRoot()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
 	if err != nil && err.Error() != "" {
-		_, _ = fmt.Fprintln(stderr, "trueweight:", err)
+		_, _ = fmt.Fprintln(stderr, ErrorPrefix+err.Error())
 	}
 	return exit.Of(err)
 }
 
-func newRoot() *cobra.Command {
+func (a Additions) newRoot() *cobra.Command {
+	run, _ := a.newRun()
 	root := &cobra.Command{
 		Use:   "trueweight",
 		Short: "Prove with real traffic that Argo Rollouts canaries work through the Gateway API",
@@ -47,7 +59,7 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 	}
 	root.AddCommand(
 		// One line a command.
-		newRun(),
+		run,
 		newMatrix(),
 		newReport(),
 		newGate(),
@@ -56,7 +68,6 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 		newVersion(),
 		newImage(),
 		newBackend(),
-		newWorker(),
 	)
 	return root
 }

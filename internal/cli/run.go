@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,39 +16,46 @@ import (
 
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cell"
-	"github.com/trueweight/trueweight/internal/cell/runner"
 	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/existing"
+	"github.com/trueweight/trueweight/internal/cluster/kept"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/providers/all"
 )
 
 // runCommand is the flags of `trueweight run`.
 type runCommand struct {
-	matrix   *matrix.Matrix
-	query    *matrix.Query
-	cluster  string
-	plugin   string
-	focus    string
-	results  string
-	parallel int
-	keep     bool
-	programs map[string]string
-	kind     kind.Sources
-	embedded embeddedOptions
-	existing existing.Options
+	additions  Additions
+	readMatrix func() (*matrix.Matrix, error)
+	matrix     *matrix.Matrix
+	query      *matrix.Query
+	cluster    string
+	plugin     string
+	focus      string
+	results    string
+	parallel   int
+	keep       bool
+	attach     string
+	programs   map[string]string
+	kind       kind.Sources
+	embedded   embeddedOptions
+	existing   existing.Options
 	// sandboxedAt is set when the embedded cluster starts this command again in its sandbox. It is the run's start time.
 	sandboxedAt int64
+	// serve is the value of ServeFlag.
+	serve string
+
+	kept     *kept.Cluster
+	buildDir string
 }
 
-func newRun() *cobra.Command {
-	var r runCommand
+func (a Additions) newRun() (*cobra.Command, *runCommand) {
+	r := &runCommand{additions: a}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the specs on one cell of the matrix",
@@ -58,13 +66,8 @@ the traffic. It leaves result.json and junit.xml, and after a failure the logs, 
   trueweight run --provider kong --plugin ./another-plugin --keep`,
 		Args: cobra.NoArgs,
 	}
-	readMatrix := matrixFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if r.matrix, err = readMatrix(); err != nil {
-			return err
-		}
-		return r.run(cmd)
-	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return r.run(cmd) }
+	r.readMatrix = matrixFlag(cmd)
 	r.query = queryFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&r.cluster, "cluster", cluster.Auto, "the cluster `type`: kind, embedded, existing, or auto for kind if a container engine answers")
@@ -72,13 +75,16 @@ the traffic. It leaves result.json and junit.xml, and after a failure the logs, 
 	flags.StringVar(&r.focus, "focus", "", "run only the specs that match this Ginkgo label `filter`, such as core")
 	flags.StringVar(&r.results, "results", "results", "the `folder` for results and logs")
 	flags.IntVar(&r.parallel, "parallel", 0, "how many specs run at once (default: by the number of CPUs)")
-	flags.BoolVar(&r.keep, "keep", false, "keep the cluster afterwards, and say how to enter it")
+	flags.BoolVar(&r.keep, "keep", false, "keep the cluster and the namespaces of failed specs, and say how to use them")
+	flags.StringVar(&r.attach, "attach", "", "run on the kept cluster of this `file`, which --keep printed")
 	flags.StringToStringVar(&r.programs, "program", nil, "use a local file for one of the embedded cluster's programs, as `NAME=FILE`")
 	addClusterFlags(cmd, kindFlags(&r.kind), embeddedFlags(&r.embedded), existingFlags(&r.existing))
 	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
 	_ = flags.MarkHidden(sandboxedFlag)
+	flags.StringVar(&r.serve, ServeFlag, "", "")
+	_ = flags.MarkHidden(ServeFlag)
 	_ = cmd.RegisterFlagCompletionFunc("cluster", cobra.FixedCompletions(clusterTypes(), cobra.ShellCompDirectiveNoFileComp))
-	return cmd
+	return cmd, r
 }
 
 func clusterTypes() []string {
@@ -91,6 +97,17 @@ func (r *runCommand) run(cmd *cobra.Command) error {
 	run, err := r.plan(cmd)
 	if err != nil {
 		return err
+	}
+	if r.serve != "" && r.sandboxedAt == 0 {
+		cmd.SetContext(untilClosed(cmd.Context(), cmd.InOrStdin()))
+	}
+	defer func() { _ = os.RemoveAll(r.buildDir) }()
+	if r.kept != nil {
+		made := r.kept.Run
+		run.Plugin = "the one in the kept cluster"
+		run.Result.PluginSHA256, run.Result.PluginArgs, run.Result.PluginRBAC = made.PluginSHA256, made.PluginArgs, made.PluginRBAC
+		run.On(made.Cluster)
+		return run.Execute(cmd.Context(), r.kept)
 	}
 	clusterType := strings.ToLower(r.cluster)
 	runOn, known := map[string]func(*cobra.Command, *cell.Run) error{
@@ -110,12 +127,12 @@ func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
 	if r.parallel < 0 {
 		return nil, fmt.Errorf("--parallel is %d: use 1 or more", r.parallel)
 	}
-	selected, err := r.matrix.Select(*r.query)
+	selected, err := r.selectCell(cmd)
 	if err != nil {
 		return nil, err
 	}
 	focus := cmp.Or(strings.TrimSpace(r.focus), selected.Focus)
-	if err := runner.Check(selected, focus); err != nil {
+	if err := r.additions.Suite().Check(selected, focus); err != nil {
 		return nil, err
 	}
 	started := time.Now()
@@ -123,10 +140,27 @@ func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
 		started = time.UnixMilli(r.sandboxedAt)
 	}
 	return &cell.Run{
-		Result:  result.Result{Cell: selected, Focus: focus, Started: started.UTC(), HarnessDigest: trueweight.HarnessDigest(), Commit: commit()},
-		Results: r.results, Parallel: r.parallel, Keep: r.keep,
+		Result: result.Result{Cell: selected, Focus: focus, Started: started.UTC(), HarnessDigest: trueweight.HarnessDigest(), Commit: commit()},
+		Suite:  r.additions.Suite(), Socket: r.serve, Results: r.results, Parallel: r.parallel, Keep: r.keep,
 		Log: progress.New(cmd.ErrOrStderr(), started), Out: cmd.OutOrStdout(),
 	}, nil
+}
+
+func (r *runCommand) selectCell(cmd *cobra.Command) (_ matrix.Cell, err error) {
+	if r.matrix, err = r.readMatrix(); err != nil {
+		return matrix.Cell{}, err
+	}
+	if err := r.additions.addTo(r.matrix); err != nil {
+		return matrix.Cell{}, err
+	}
+	if r.attach != "" {
+		return r.openKept(cmd)
+	}
+	query := *r.query
+	if added := r.additions.Provider; added != nil {
+		query.Provider = cmp.Or(query.Provider, added.Name())
+	}
+	return r.matrix.Select(query)
 }
 
 // parts are what every cluster that the harness makes is made from.
@@ -137,13 +171,19 @@ type parts struct {
 	store *programs.Store
 }
 
-func (r *runCommand) findParts(run *cell.Run) (p parts, err error) {
-	if p.provider, err = all.Named(run.Result.Cell.Provider); err != nil {
+func (r *runCommand) findParts(ctx context.Context, run *cell.Run) (p parts, err error) {
+	if p.provider, err = r.additions.provider(run.Result.Cell.Provider); err != nil {
 		return parts{}, exit.With(exit.Usage, err)
 	}
-	if p.plugin, err = pluginPath(r.plugin); err != nil {
+	if r.plugin == "" && r.serve != "" {
+		p.plugin, err = r.build(ctx, run, "gatewayapi-plugin")
+	} else {
+		p.plugin, err = pluginPath(r.plugin)
+	}
+	if err != nil {
 		return parts{}, err
 	}
+	run.Plugin = p.plugin
 	if p.store, err = programs.UserStore(run.Log); err != nil {
 		return parts{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -33,7 +34,7 @@ func embeddedFlags(o *embeddedOptions) *pflag.FlagSet {
 	return flags
 }
 
-// runEmbedded is passed twice: on the host, where it has the network to fill the cache, and again in the sandbox.
+// runEmbedded runs twice: on the host, where it has the network to fill the cache, and again in the sandbox.
 func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 	run.Result.PluginArgs, run.Result.PluginRBAC = r.embedded.pluginArgs, r.embedded.pluginRBAC
 	run.On(cluster.Embedded)
@@ -49,7 +50,8 @@ func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 	if err := cell.MakeResultsDir(run.Results); err != nil {
 		return exit.With(exit.CannotRun, err)
 	}
-	again, err := sandbox.Command(cmd.Context(), append(os.Args[1:], "--cluster="+cluster.Embedded, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli()))...)
+	decided := []string{"--cluster=" + cluster.Embedded, "--plugin=" + c.Plugin, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli())}
+	again, err := sandbox.Command(cmd.Context(), slices.Concat(os.Args[1:], decided)...)
 	if err != nil {
 		return run.CannotRun(err)
 	}
@@ -70,7 +72,7 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 			return nil, err
 		}
 	}
-	p, err := r.findParts(run)
+	p, err := r.findParts(cmd.Context(), run)
 	if err != nil {
 		return nil, err
 	}

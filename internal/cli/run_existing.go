@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"os"
+	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -42,7 +44,8 @@ func (r *runCommand) runExisting(cmd *cobra.Command, run *cell.Run) error {
 	}
 	run.Result.Cell = c.Cell()
 	run.Result.Cell.KnownIssues = r.matrix.IssuesOf(run.Result.Cell)
-	run.Result.Cluster = cluster.Existing
-	run.Result.Command = shellescape.QuoteCommand(append([]string{"trueweight"}, os.Args[1:]...))
+	run.Result.Cluster, run.Plugin = cluster.Existing, "the one that the cluster runs"
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "--"+ServeFlag+"=") })
+	run.Result.Command = shellescape.QuoteCommand(append([]string{"trueweight"}, args...))
 	return run.Execute(cmd.Context(), c)
 }

@@ -51,11 +51,14 @@ func (r *runCommand) runKind(cmd *cobra.Command, run *cell.Run) error {
 }
 
 func (r *runCommand) prepareKind(cmd *cobra.Command, run *cell.Run) (*kind.Cluster, error) {
-	p, err := r.findParts(run)
+	p, err := r.findParts(cmd.Context(), run)
 	if err != nil {
 		return nil, err
 	}
 	harness, err := os.Executable()
+	if r.serve != "" {
+		harness, err = r.build(cmd.Context(), run, "trueweight")
+	}
 	if err != nil {
 		return nil, err
 	}

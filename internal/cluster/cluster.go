@@ -34,3 +34,11 @@ type Cluster interface {
 
 	target.Faults
 }
+
+// Sandboxed is a cluster with files and a network of its own, which ends with the process that started it.
+type Sandboxed interface {
+	// FromHost returns Start's target as a process outside the sandbox must use it.
+	FromHost(target.Target) target.Target
+	// LogDirFromHost returns the folder of the components' logs in the same way.
+	LogDirFromHost() string
+}

@@ -37,7 +37,7 @@ func AwaitAccepted(ctx context.Context, c *kube.Client, gateway *gatewayv1.Gatew
 				return nil
 			}
 		}
-		return fmt.Errorf("its conditions are %v", live.Status.Conditions)
+		return fmt.Errorf("its conditions are %s", kube.Conditions(live.Status.Conditions))
 	})
 }
 

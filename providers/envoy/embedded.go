@@ -12,10 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
-	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
 )
@@ -38,14 +34,14 @@ var (
 )
 
 // Programs implements providers.Provider.
-func (Provider) Programs(cell matrix.Cell) []programs.Program {
+func (Provider) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[controller]
-	return []programs.Program{
-		{Name: controller, Version: version, VersionArgs: []string{"version"}, Sources: []programs.Source{
-			programs.GoBuild{Module: module, Version: version, Package: module + "/cmd/envoy-gateway"},
+	return []providers.Program{
+		{Name: controller, Version: version, VersionArgs: []string{"version"}, Sources: []providers.Source{
+			providers.GoBuild{Module: module, Version: version, Package: module + "/cmd/envoy-gateway"},
 		}},
-		{Name: crds, Version: version, Sources: []programs.Source{
-			programs.ModuleFolder{Module: module, Version: version, Folder: "charts/gateway-helm/charts/crds/crds/generated"},
+		{Name: crds, Version: version, Sources: []providers.Source{
+			providers.ModuleFolder{Module: module, Version: version, Folder: "charts/gateway-helm/charts/crds/crds/generated"},
 		}},
 		envoyproxy.Program(cell),
 	}
@@ -53,7 +49,7 @@ func (Provider) Programs(cell matrix.Cell) []programs.Program {
 
 // Start implements providers.Provider.
 func (Provider) Start(ctx context.Context, host *providers.Host) error {
-	if err := install.CRDs(ctx, host.Client, host.Programs[crds], "*.yaml"); err != nil {
+	if err := host.ApplyCRDs(ctx, crds, "*.yaml"); err != nil {
 		return err
 	}
 	if err := host.Client.ApplyYAML(ctx, proxySettings); err != nil {
@@ -83,7 +79,7 @@ func makeCertificates(ctx context.Context, host *providers.Host, env []string) e
 	if output, err := certgen.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}
-	if err := sandbox.PrivateDir(certsDir); err != nil {
+	if err := host.PrivateDir(certsDir); err != nil {
 		return err
 	}
 	for name, dir := range map[string]string{"envoy-gateway": certsDir, "envoy": host.Dir} {

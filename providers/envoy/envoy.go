@@ -4,7 +4,6 @@ package envoy
 import (
 	_ "embed"
 
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
@@ -24,13 +23,13 @@ func (Provider) Class() providers.Class {
 }
 
 // Features implements providers.Provider.
-func (Provider) Features(cell matrix.Cell) feature.Set {
+func (Provider) Features(cell providers.Cell) feature.Set {
 	return feature.Set{
 		feature.GRPCRoute: true, feature.HeaderRegex: true, feature.Mirror: true, feature.MirrorPercent: true,
 		feature.RouteStatus: true, feature.SeparateProxy: true,
 		// It reads these kinds only as v1, and silently ignores them on older CRDs.
-		feature.TLSRoute: matrix.AtLeast(cell.GatewayAPI, "1.5"),
-		feature.TCPRoute: matrix.AtLeast(cell.GatewayAPI, "1.6"),
-		feature.UDPRoute: matrix.AtLeast(cell.GatewayAPI, "1.6"),
+		feature.TLSRoute: providers.AtLeast(cell.GatewayAPI, "1.5"),
+		feature.TCPRoute: providers.AtLeast(cell.GatewayAPI, "1.6"),
+		feature.UDPRoute: providers.AtLeast(cell.GatewayAPI, "1.6"),
 	}
 }

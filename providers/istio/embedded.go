@@ -7,9 +7,7 @@ import (
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
 )
@@ -23,14 +21,14 @@ const (
 var bootstrap string
 
 // Programs implements providers.Provider.
-func (Provider) Programs(cell matrix.Cell) []programs.Program {
+func (Provider) Programs(cell providers.Cell) []providers.Program {
 	const module = "istio.io/istio"
 	version := cell.Release.Programs[istiod]
 	proxy := envoyproxy.Program(cell)
 	proxy.Caveat = "stock Envoy in place of Istio's proxy"
-	return []programs.Program{proxy, {
+	return []providers.Program{proxy, {
 		Name: istiod, Version: version, Caveat: "a commit of the " + cell.Release.Version + " line, not a tagged release",
-		Sources: []programs.Source{programs.GoBuild{Module: module, Version: version, Package: module + "/pilot/cmd/pilot-discovery"}},
+		Sources: []providers.Source{providers.GoBuild{Module: module, Version: version, Package: module + "/pilot/cmd/pilot-discovery"}},
 	}}
 }
 

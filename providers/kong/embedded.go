@@ -13,11 +13,8 @@ import (
 	"k8s.io/client-go/util/cert"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -33,12 +30,12 @@ const (
 )
 
 // Programs implements providers.Provider. Kong and its controller are the user's to supply.
-func (Provider) Programs(cell matrix.Cell) []programs.Program {
+func (Provider) Programs(cell providers.Cell) []providers.Program {
 	pins := cell.Release.Programs
-	return []programs.Program{
+	return []providers.Program{
 		{Name: proxy, Version: pins[proxy], VersionArgs: []string{"version"}, Package: "kong"},
 		{Name: controller, Version: pins[controller], VersionArgs: []string{"version"}},
-		{Name: crds, Version: pins[crds], Sources: []programs.Source{programs.ModuleFolder{
+		{Name: crds, Version: pins[crds], Sources: []providers.Source{providers.ModuleFolder{
 			Module: "github.com/kong/kubernetes-configuration", Version: pins[crds], Folder: "config/crd/ingress-controller",
 		}}},
 	}
@@ -47,7 +44,7 @@ func (Provider) Programs(cell matrix.Cell) []programs.Program {
 // Start implements providers.Provider.
 func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	// As root, nginx hands its files and workers to another user, and an ordinary user's sandbox has none.
-	err := host.Processes.Start(process.Spec{
+	err := host.Processes.Start(providers.Process{
 		Name: providers.ProxyProcess, Path: host.Programs[proxy].Path, Args: []string{"start"}, Env: proxySettings(host), Dir: host.Dir, NotRoot: true,
 	})
 	if err != nil {
@@ -84,7 +81,7 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 		"--publish-service-udp="+published, "--publish-status-address-udp=127.0.0.1",
 		"--health-probe-bind-address=127.0.0.1:10254", "--metrics-bind-address=127.0.0.1:10255",
 		"--admission-webhook-listen="+webhookAddress, "--admission-webhook-cert-file="+certificateFile, "--admission-webhook-key-file="+keyFile,
-		fmt.Sprintf("--feature-gates=GatewayAlpha=%t", host.Cell.Channel == matrix.Experimental))
+		fmt.Sprintf("--feature-gates=GatewayAlpha=%t", host.Cell.Channel == providers.Experimental))
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@
 package kong
 
 import (
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
@@ -22,13 +21,13 @@ func (Provider) Class() providers.Class {
 }
 
 // Features implements providers.Provider.
-func (Provider) Features(cell matrix.Cell) feature.Set {
+func (Provider) Features(cell providers.Cell) feature.Set {
 	// The controller reads TCP, TLS and UDP routes only as v1alpha2, which the standard channel does not serve.
-	alpha := cell.Channel == matrix.Experimental
+	alpha := cell.Channel == providers.Experimental
 	return feature.Set{
 		feature.HeaderRegex: true, feature.RouteStatus: true, feature.SeparateProxy: true,
 		// Before 3.2 it read GRPCRoute only as v1alpha2, which no bundle from v1.2 serves.
-		feature.GRPCRoute: matrix.AtLeast(cell.Release.Version, "3.2"),
+		feature.GRPCRoute: providers.AtLeast(cell.Release.Version, "3.2"),
 		feature.TCPRoute:  alpha, feature.TLSRoute: alpha, feature.UDPRoute: alpha,
 	}
 }

@@ -7,20 +7,18 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 )
 
 const program = "traefik"
 
 // Programs implements providers.Provider.
-func (Provider) Programs(cell matrix.Cell) []programs.Program {
+func (Provider) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[program]
 	release := fmt.Sprintf("https://github.com/traefik/traefik/releases/download/v%[1]s/traefik_v%[1]s", version)
-	return []programs.Program{{Name: program, Version: version, VersionArgs: []string{"version"}, Sources: []programs.Source{
-		programs.Conda{Package: program, Version: version, Binary: program},
-		programs.Download{URL: release + "_linux_" + runtime.GOARCH + ".tar.gz", Checksums: release + "_checksums.txt", Member: program},
+	return []providers.Program{{Name: program, Version: version, VersionArgs: []string{"version"}, Sources: []providers.Source{
+		providers.Conda{Package: program, Version: version, Binary: program},
+		providers.Download{URL: release + "_linux_" + runtime.GOARCH + ".tar.gz", Checksums: release + "_checksums.txt", Member: program},
 	}}}
 }
 
@@ -33,9 +31,9 @@ func (Provider) Start(_ context.Context, host *providers.Host) error {
 	args := []string{"--providers.kubernetesgateway", "--global.checknewversion=false", "--global.sendanonymoususage=false", "--log.level=INFO"}
 	args = append(args, "--providers.file.filename="+certificate, "--providers.file.watch=false")
 	switch {
-	case !matrix.AtLeast(host.Cell.Release.Version, "3.1"):
+	case !providers.AtLeast(host.Cell.Release.Version, "3.1"):
 		args = append(args, "--experimental.kubernetesgateway")
-	case host.Cell.Channel == matrix.Experimental:
+	case host.Cell.Channel == providers.Experimental:
 		// On standard CRDs this flag makes Traefik wait for ever, and log nothing.
 		args = append(args, "--providers.kubernetesgateway.experimentalchannel")
 	}

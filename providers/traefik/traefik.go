@@ -2,7 +2,6 @@
 package traefik
 
 import (
-	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
@@ -19,9 +18,9 @@ func (Provider) Class() providers.Class {
 }
 
 // Features implements providers.Provider.
-func (Provider) Features(cell matrix.Cell) feature.Set {
-	since := func(minor string) bool { return matrix.AtLeast(cell.Release.Version, minor) }
-	experimental := cell.Channel == matrix.Experimental
+func (Provider) Features(cell providers.Cell) feature.Set {
+	since := func(minor string) bool { return providers.AtLeast(cell.Release.Version, minor) }
+	experimental := cell.Channel == providers.Experimental
 	return feature.Set{
 		feature.GRPCRoute:     since("3.2"),
 		feature.TCPRoute:      since("3.8") || since("3.2") && experimental,

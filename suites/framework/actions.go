@@ -12,47 +12,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
-// action starts a transition, which lasts until the next one.
-type action struct {
-	name string
-	at   time.Time
-	// app is nil for an action that is not meant to move traffic.
-	app *App
-	// back marks an abort or a rollback.
-	back bool
-	// canary is the app's canary revision from then on.
-	canary string
-	// fallback is the stable revision, if traffic may pass through it on the way. A promotion never goes back.
-	fallback string
-}
-
 // Act names something that the spec is about to do, and that is not meant to move traffic.
-func (e *Env) Act(name string) { e.act(action{name: name}) }
+func (e *Env) Act(name string) { e.act(verdict.Action{Name: name, At: time.Now()}) }
 
-func (e *Env) act(a action) {
-	ginkgo.By(a.name)
-	a.at = time.Now()
+func (e *Env) act(action verdict.Action) {
+	ginkgo.By(action.Name)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.actions = append(e.actions, a)
+	e.timeline.Actions = append(e.timeline.Actions, action)
 }
 
-// Act names something that the spec is about to do, and that may move the app's traffic. Until their next
-// verdict, its probes accept answers from more than the split last judged. The other actions call it.
-func (a *App) Act(name string) { a.act(action{name: name, fallback: a.stable}) }
+// Act names something that the spec is about to do, and that may move the app's traffic. Until the next ExpectSplit,
+// the app's probes also accept answers from outside the last split. Deploy, Promote and the other actions call it.
+func (a *App) Act(name string) { a.act(verdict.Action{Name: name, Via: a.stable}) }
 
 // ActBack is Act for something that sends traffic back to stable.
-func (a *App) ActBack(name string) { a.act(action{name: name, fallback: a.stable, back: true}) }
+func (a *App) ActBack(name string) { a.act(verdict.Action{Name: name, Via: a.stable, Back: true}) }
 
-func (a *App) act(act action) {
-	act.app, act.canary, act.at = a, a.canary, time.Now()
+func (a *App) act(action verdict.Action) {
+	action.Main, action.Canary, action.At = a == a.env.App, a.canary, time.Now()
 	for _, probe := range a.probes {
-		probe.begin(act)
+		probe.begin(action)
 	}
-	a.env.act(act)
+	a.env.act(action)
 }
 
 // Deploy changes the pod template to a revision, with more arguments for its backend. Deploying the stable
@@ -82,13 +68,13 @@ func (a *App) Edit(change func(*rolloutsv1.Rollout)) {
 
 // Promote ends the current pause, as `kubectl argo rollouts promote` does.
 func (a *App) Promote() {
-	a.act(action{name: "promote"})
+	a.act(verdict.Action{Name: "promote"})
 	a.patchStatus(`{"pauseConditions":null}`)
 }
 
 // PromoteFull skips the remaining steps, as `promote --full` does.
 func (a *App) PromoteFull() {
-	a.act(action{name: "promote --full", fallback: a.stable})
+	a.act(verdict.Action{Name: "promote --full", Via: a.stable})
 	a.patchStatus(`{"promoteFull":true}`)
 }
 
@@ -121,8 +107,8 @@ func (a *App) Pods(revision string) []corev1.Pod {
 	return a.env.pods(a.env.Namespace, a.Name, revision)
 }
 
-// Break tells one pod of a revision to fail. The order travels through the gateway, the only way to reach a pod
-// on every cluster, so the request must have a chance of landing there.
+// Break tells one pod of a revision to fail. Only the gateway can reach pods on every type of cluster, so
+// the request must be one that the gateway sometimes sends to that pod.
 func (a *App) Break(revision string, fault backend.Fault, request traffic.Request) {
 	pods := a.Pods(revision)
 	if len(pods) == 0 {

@@ -2,12 +2,14 @@ package framework
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"strings"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/backend"
@@ -29,7 +31,7 @@ type App struct {
 	Rollout *rolloutsv1.Rollout
 	// Strategy is the Rollout's. Its steps are Pauses(20, 50).
 	Strategy *rolloutsv1.CanaryStrategy
-	// Plugin is laid over the config that names the managed routes. A nil value takes a key out.
+	// Plugin adds keys to the plugin config, which by default only names the managed routes. A nil value removes a key.
 	Plugin map[string]any
 	// Route is the default App's HTTPRoute. Its first rule is the Rollout's.
 	Route *Route
@@ -56,6 +58,7 @@ func (e *Env) AddApp(name string) *App {
 		},
 	}
 	a.Rollout = &rolloutsv1.Rollout{
+		TypeMeta:   metav1.TypeMeta{APIVersion: rolloutsv1.SchemeGroupVersion.String(), Kind: "Rollout"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: name},
 		Spec: rolloutsv1.RolloutSpec{
 			Replicas: new(int32(1)),
@@ -68,7 +71,7 @@ func (e *Env) AddApp(name string) *App {
 	return a
 }
 
-// Rule returns a rule for the Rollout to manage, as it is at rest.
+// Rule returns a rule for the Rollout to manage, with the weights that it has when no canary is in progress.
 func (a *App) Rule(kind Kind, path string) gatewayv1.HTTPRouteRule {
 	if a.onDemand {
 		return Rule(path, Ref(kind, a.StableService, 1))
@@ -133,6 +136,13 @@ func (a *App) pluginConfig() map[string]any {
 }
 
 func (a *App) create() {
+	objects, err := a.objects()
+	a.env.Must(err)
+	a.env.Must(a.env.Client.ApplyAll(a.env.Ctx, objects...))
+}
+
+// objects completes the Rollout, and returns it after its Services.
+func (a *App) objects() ([]client.Object, error) {
 	e := a.env
 	kinds := []Kind{HTTPRoute}
 	for _, route := range a.routes {
@@ -142,17 +152,17 @@ func (a *App) create() {
 	if a.marked {
 		canary.Spec.Ports[0].TargetPort = intstr.FromInt32(backend.PodPorts().Marked)
 	}
-	e.Must(e.Client.Create(e.Ctx, serviceFor(e.Namespace, a.StableService, a.Name, kinds...)))
-	e.Must(e.Client.Create(e.Ctx, canary))
 
 	config, err := json.Marshal(a.pluginConfig())
-	e.Must(err)
+	if err != nil {
+		return nil, fmt.Errorf("encode the plugin's config: %w", err)
+	}
 	a.Strategy.TrafficRouting.Plugins = map[string]json.RawMessage{pluginName: config}
 	a.Strategy.TrafficRouting.ManagedRoutes = managedRoutes(a.Strategy)
 	if a.Strategy.PingPong == nil {
 		a.Strategy.StableService, a.Strategy.CanaryService = a.StableService, a.CanaryService
 	}
-	e.Must(e.Client.ApplyAll(e.Ctx, a.Rollout))
+	return []client.Object{serviceFor(e.Namespace, a.StableService, a.Name, kinds...), canary, a.Rollout}, nil
 }
 
 // servingServices returns the Services that have endpoints after the first deploy.

@@ -32,8 +32,8 @@ func (s *Service) Reaches(request traffic.Request) Case {
 	return Case{request, backend.Answer{App: s.Name}}
 }
 
-// ExpectCases judges one exact sample of each case. It does not wait, so a probe must have shown that the
-// gateway is up to date. Unlike a probe, a case costs nothing for the rest of the spec.
+// ExpectCases sends each request many times, and expects the same answer to all. It does not wait, so a probe must
+// have shown that the gateway is up to date. Unlike a probe, a case sends nothing for the rest of the spec.
 func (e *Env) ExpectCases(cases ...Case) {
 	ginkgo.By(fmt.Sprintf("expecting %d kinds of request to be routed exactly", len(cases)))
 	errs := make([]error, len(cases))
@@ -41,8 +41,7 @@ func (e *Env) ExpectCases(cases ...Case) {
 	for i, c := range cases {
 		samples.Go(func() {
 			if err := e.sampleCase(c); err != nil {
-				r := c.Request
-				errs[i] = fmt.Errorf("%s %s with headers %v: %w", cmp.Or(r.Method, "GET"), r.Path, r.Header, err)
+				errs[i] = fmt.Errorf("%s: %w", c.Request, err)
 			}
 		})
 	}
@@ -78,7 +77,7 @@ func (c Case) compare(answer backend.Answer) error {
 	}
 	for name, value := range c.Want.Echo {
 		if answer.Echo[name] != value {
-			return fmt.Errorf("wanted it to arrive with %s: %s; saw %v", name, value, answer.Echo)
+			return fmt.Errorf("wanted it to arrive with %s: %s; saw %s", name, value, cmp.Or(answer.Echo[name], "no such header"))
 		}
 	}
 	return nil

@@ -1,20 +1,21 @@
 package framework
 
 import (
-	"context"
 	"fmt"
-	"time"
+	"runtime"
+	"slices"
+	"strings"
 
-	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
 
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
 )
 
 // Check is the stable name of something that a spec can find wrong. Known issues in matrix.yaml refer to it.
 type Check string
 
-// The checks that the fixture makes. A spec may name more of its own.
+// The checks that the framework makes. A spec may name more of its own.
 const (
 	// Setup is the spec's own work on the cluster.
 	Setup Check = "setup"
@@ -22,38 +23,29 @@ const (
 	RouteServes Check = "route-serves"
 	// RolloutState is that the Rollout gets to where it should.
 	RolloutState Check = "rollout-state"
-	// SplitCheck is that the requested split appears, and that a sample bears it out.
+	// SplitCheck is that the requested split appears, and that a sample confirms it.
 	SplitCheck Check = "split"
 	// SampleSize is that enough answers come to judge a split that has appeared.
 	SampleSize Check = "sample-size"
 	// FailedRequests and NeighbourRequests are that no background request fails.
-	FailedRequests    Check = "failed-requests"
-	NeighbourRequests Check = "neighbour-requests"
-	// HeaderRequests stands for FailedRequests where the requests carry a header to be routed by, so that a known
+	FailedRequests    Check = verdict.FailedRequests
+	NeighbourRequests Check = verdict.NeighbourRequests
+	// HeaderRequests replaces FailedRequests where the requests carry a header to be routed by, so that a known
 	// issue with header routes excuses no ordinary request.
-	HeaderRequests Check = "header-requests"
+	HeaderRequests Check = verdict.HeaderRequests
 	// WrongBackend is that no background request is answered by an app or a revision that should not get it.
-	// It stands apart so that a gateway which is known to drop requests hides no plugin that misroutes them.
-	WrongBackend Check = "wrong-backend"
+	// It is a check of its own, so that a known issue about dropped requests cannot excuse misrouted ones.
+	WrongBackend Check = verdict.WrongBackend
 	// NeighbourObjects is that no other route is written to, and no other rule changed.
 	NeighbourObjects Check = "neighbour-objects"
 	// NeighbourUpdate is that a change to a neighbour takes effect.
 	NeighbourUpdate Check = "neighbour-update"
 	// Coverage is that background requests ran all through every transition.
-	Coverage Check = "coverage"
-	// Leftovers is that a route at rest holds nothing of the canary.
+	Coverage Check = verdict.Coverage
+	// Leftovers is that nothing of a canary stays on the route after it has ended.
 	Leftovers Check = "leftovers"
-	// RouteWrites is that a Rollout at rest causes no write.
+	// RouteWrites is that an idle Rollout causes no write.
 	RouteWrites Check = "route-writes"
-)
-
-const (
-	// ClusterBound bounds a wait for controllers and pods.
-	ClusterBound = 2 * time.Minute
-	// GatewayBound bounds a wait for the gateway to follow them.
-	GatewayBound = 45 * time.Second
-
-	pollInterval = 400 * time.Millisecond
 )
 
 // Check returns a Gomega whose failures end the spec under the check's name.
@@ -67,37 +59,55 @@ func (e *Env) Check(check Check) gomega.Gomega {
 
 // Failf ends the spec with a failure.
 func (e *Env) Failf(check Check, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	e.report(check, message)
-	ginkgo.Fail(message, 1)
+	e.report(check, fmt.Sprintf(format, args...))
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.failedAt = callerInSpec()
+	panic(failed{})
+}
+
+// failed unwinds a spec whose failure has been recorded. Ginkgo is not told yet, since a known issue may excuse it.
+type failed struct{}
+
+// GinkgoRecoverShouldIgnoreThisPanic lets a goroutine that defers GinkgoRecover fail in the same way.
+func (failed) GinkgoRecoverShouldIgnoreThisPanic() {}
+
+// Run runs a spec's body until it returns or a check ends it. Finish returns the failures.
+func (e *Env) Run(body func(*Env)) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (failed{}) {
+			panic(cause)
+		}
+	}()
+	body(e)
+}
+
+// FailedAt returns the file and line at which a check ended the spec, if one did.
+func (e *Env) FailedAt() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.failedAt
+}
+
+// callerInSpec returns the innermost caller that is neither the framework, the suite's runner nor a library of theirs.
+func callerInSpec() string {
+	plumbing := []string{"/suites/framework.", "/trueweight/internal/", "github.com/onsi/", "k8s.io/", "reflect.", "runtime."}
+	callers := make([]uintptr, 64)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers)])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if !slices.ContainsFunc(plumbing, func(part string) bool { return strings.Contains(frame.Function, part) }) {
+			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		}
+	}
+	return ""
 }
 
 // Must ends the spec if its own work on the cluster failed.
 func (e *Env) Must(err error) {
 	if err != nil {
 		e.Failf(Setup, "%v", err)
-	}
-}
-
-// Await polls until seen returns nil. Its error says what it sees instead of what is wanted.
-func (e *Env) Await(check Check, wanted string, bound time.Duration, seen func() error) {
-	ctx, cancel := context.WithTimeout(e.Ctx, bound)
-	defer cancel()
-	for err := seen(); err != nil; err = seen() {
-		select {
-		case <-ctx.Done():
-			e.Failf(check, "wanted %s within %s; saw: %v", wanted, bound, err)
-		case <-time.After(pollInterval):
-		}
-	}
-}
-
-// Hold lets background traffic run for a while, to show that nothing goes wrong in a state.
-func (e *Env) Hold(duration time.Duration) {
-	select {
-	case <-e.Ctx.Done():
-		e.Must(e.Ctx.Err())
-	case <-time.After(duration):
 	}
 }
 
@@ -109,11 +119,8 @@ func (e *Env) Notef(format string, args ...any) {
 }
 
 // report records a failure and lets the spec go on.
-func (e *Env) report(check Check, message string) { e.reportRequests(check, 0, message) }
-
-// reportRequests is report for a number of failed background requests.
-func (e *Env) reportRequests(check Check, requests int, message string) {
+func (e *Env) report(check Check, message string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.result.Failures = append(e.result.Failures, result.Failure{Check: string(check), Message: message, Requests: requests})
+	e.result.Failures = append(e.result.Failures, result.Failure{Check: string(check), Message: message})
 }

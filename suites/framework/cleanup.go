@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,17 +52,20 @@ func (e *Env) Dump(ctx context.Context, dir string) error {
 				document(resource.Resource, &list.Items[i])
 			}
 		}
-		var events corev1.EventList
-		errs = append(errs, e.Client.List(ctx, &events, client.InNamespace(namespace)))
-		slices.SortStableFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-		for _, event := range events.Items {
-			fmt.Fprintf(file("events.txt"), "%s %s %s/%s %s x%d: %s\n", event.LastTimestamp.Format("15:04:05"),
-				event.Type, event.InvolvedObject.Kind, event.InvolvedObject.Name, event.Reason, event.Count, event.Message)
-		}
+	}
+	events, err := e.events(ctx)
+	errs = append(errs, err)
+	for _, event := range events {
+		fmt.Fprintln(file("events.txt"), describeEvent(event))
 	}
 	for _, route := range e.routes {
 		for _, version := range route.versions {
-			document(strings.ToLower(string(route.Kind))+"-"+route.Name, version)
+			object, err := encode(version, version.GroupVersionKind())
+			if err != nil {
+				errs = append(errs, err)
+				continue
+			}
+			document(strings.ToLower(string(route.Kind))+"-"+route.Name, object)
 		}
 	}
 	for _, probe := range e.probes {
@@ -90,18 +91,13 @@ func (e *Env) Remove(ctx context.Context) error {
 		}
 	}
 	for _, name := range e.created {
-		errs = append(errs, client.IgnoreNotFound(e.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+		errs = append(errs, client.IgnoreNotFound(e.Client.Delete(ctx, e.namespace(name))))
 	}
 	if !e.Target.Shared {
 		return errors.Join(errs...)
 	}
 	for _, name := range e.created {
-		errs = append(errs, kube.Await(ctx, "namespace "+name+" to be deleted", ClusterBound, func(ctx context.Context) error {
-			if err := e.Client.Get(ctx, client.ObjectKey{Name: name}, new(corev1.Namespace)); err != nil {
-				return client.IgnoreNotFound(err)
-			}
-			return errors.New("it is still there")
-		}))
+		errs = append(errs, kube.Await(ctx, "namespace "+name+" to be deleted", ClusterBound, e.Client.Deleted(e.namespace(name))))
 	}
 	return errors.Join(errs...)
 }

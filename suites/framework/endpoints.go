@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// FreezeEndpoints keeps a Service's EndpointSlices, which gateways read, as they are until thaw is called. Its
-// Endpoints go on changing, as they do whenever the slices' controller backs off.
+// FreezeEndpoints stops all changes to a Service's EndpointSlices, which gateways read, until thaw is called. Its
+// Endpoints object goes on changing. The same happens whenever the EndpointSlice controller backs off.
 //
 // The policy that refuses the writes is cluster-wide, though it matches nothing else and goes with the spec's namespace.
 func (e *Env) FreezeEndpoints(service string) (thaw func()) {

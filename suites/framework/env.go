@@ -1,8 +1,8 @@
-// Package framework is the stage on which a spec plays: a namespace with a Rollout, its route and three neighbours,
-// all under background traffic. It is the specs' vocabulary, so its methods fail the running spec rather than
-// return errors.
+// Package framework is what a spec is written with. Each spec gets an Env: a namespace with a Rollout, its route and
+// three neighbours that the Rollout must not affect, all under background traffic.
 //
-// A spec adjusts Env.App and the routes, calls Start, and then alternates actions with Expect methods.
+// A spec adjusts Env.App and the routes, calls Start, and then alternates actions with Expect methods. The methods
+// fail the running spec rather than return errors, so call them only from the spec's own goroutine.
 package framework
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
@@ -49,25 +51,28 @@ type Env struct {
 	probes     []*Probe
 	edits      int
 
-	started time.Time
 	// background outlives Ctx, so that probes and watches run until Finish.
 	background context.Context
 	stop       context.CancelFunc
 	running    sync.WaitGroup
 
+	waiting atomic.Pointer[wait]
+
 	mu       sync.Mutex
 	result   result.Spec
-	actions  []action
-	requests []request
+	timeline verdict.Timeline
+	// failedAt is the line of the spec that ended it.
+	failedAt string
 }
 
-// New describes the default fixture for the named spec. Nothing exists in the cluster before Start.
+// New describes the default app and neighbours for the named spec. Nothing exists in the cluster before Start.
+// The suite calls it, and then Run, Finish and Remove.
 func New(ctx context.Context, id string, t target.Target, faults target.Faults) (*Env, error) {
-	c, err := kube.Connect(t.Kubeconfig, t.Context)
+	c, err := kube.ConnectThrough(t.Dialer(), t.Kubeconfig, t.Context)
 	if err != nil {
 		return nil, err
 	}
-	e := &Env{Ctx: ctx, Target: t, Faults: faults, Client: c, started: time.Now()}
+	e := &Env{Ctx: ctx, Target: t, Faults: faults, Client: c, timeline: verdict.Timeline{Start: time.Now()}}
 	if e.dynamic, err = dynamic.NewForConfig(c.Config); err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", c.Config.Host, err)
 	}
@@ -78,6 +83,12 @@ func New(ctx context.Context, id string, t target.Target, faults target.Faults) 
 	e.App.Route = e.App.AddRoute(HTTPRoute, "app")
 	e.addNeighbours()
 	return e, nil
+}
+
+func (e *Env) namespace(name string) *corev1.Namespace {
+	labels := map[string]string{"app.kubernetes.io/managed-by": "trueweight"}
+	maps.Copy(labels, e.Target.NamespaceLabels)
+	return &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}
 }
 
 // AddNamespace adds another namespace, and returns its full name.
@@ -111,11 +122,9 @@ func (e *Env) Start() {
 // Create is the first half of Start: it returns once every Rollout is healthy. The routes exist by then, because
 // a plugin may refuse to work without them, but they name no Gateway.
 func (e *Env) Create() {
-	ginkgo.By("creating the fixture in " + e.Namespace)
-	labels := map[string]string{"app.kubernetes.io/managed-by": "trueweight"}
-	maps.Copy(labels, e.Target.NamespaceLabels)
+	ginkgo.By("creating the apps and routes in " + e.Namespace)
 	for _, name := range e.namespaces {
-		e.Must(e.Client.Create(e.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}))
+		e.Must(e.Client.Create(e.Ctx, e.namespace(name)))
 		e.created = append(e.created, name)
 	}
 	e.Must(e.Client.ApplyAll(e.Ctx, e.objects...))
@@ -135,8 +144,8 @@ func (e *Env) Create() {
 	}
 }
 
-// Open is the second half of Start. A gateway first sees a route when its Services have endpoints, since on some
-// an empty Service breaks other routes.
+// Open is the second half of Start. It attaches the routes to the Gateway only once their Services have endpoints,
+// because on some gateways an empty Service breaks other routes.
 func (e *Env) Open() {
 	ginkgo.By("attaching the routes")
 	for _, service := range e.services {
@@ -153,21 +162,27 @@ func (e *Env) Open() {
 	e.startProbes(e.probes...)
 }
 
-// Finish stops the background traffic, judges it and the neighbours, and returns all that the spec observed.
-func (e *Env) Finish(ctx context.Context) result.Spec {
+// Finish stops the background traffic, judges it and the routes' history, and returns all that the spec observed.
+func (e *Env) Finish(ctx context.Context) Observed {
 	ended := time.Now()
 	e.stop()
 	e.running.Wait()
+	var probes []verdict.Probe
 	for _, probe := range e.probes {
-		probe.judge(ended)
+		if probe.traffic == nil {
+			continue
+		}
+		recorded := probe.recorded()
+		totals, failures := e.timeline.Judge(recorded, ended)
+		probes = append(probes, recorded)
+		e.result.Probes, e.result.Failures = append(e.result.Probes, totals), append(e.result.Failures, failures...)
 	}
 	for _, route := range e.routes {
 		route.judge(ctx)
 	}
-	e.summarise()
+	e.result.Timeline = e.timeline.Ticks(probes)
 	return e.result
 }
 
-func (e *Env) seconds(at time.Time) float64 {
-	return at.Sub(e.started).Round(time.Millisecond).Seconds()
-}
+// Observed is a spec's entry in the result file.
+type Observed = result.Spec

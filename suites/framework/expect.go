@@ -20,7 +20,7 @@ func (a *App) Await(wanted string, reached func(rolloutsv1.RolloutStatus) bool) 
 			return nil
 		}
 		return fmt.Errorf("phase %q (%s) at step %s, with %d of %d pods available",
-			status.Phase, status.Message, compact(status.CurrentStepIndex), status.AvailableReplicas, status.Replicas)
+			status.Phase, status.Message, asJSON(status.CurrentStepIndex), status.AvailableReplicas, status.Replicas)
 	})
 }
 
@@ -90,29 +90,12 @@ func (a *App) ExpectClean() {
 	}
 	for _, route := range a.routes {
 		if route.exists {
-			a.env.Await(Leftovers, "nothing of the canary on route "+route.Name, GatewayBound, func() error { return route.clean(idle) })
+			a.env.Await(Leftovers, "nothing of the canary on route "+route.Name, GatewayBound, func() error {
+				live := route.Live()
+				return route.history().Leftover(live, idle)
+			})
 		}
 	}
-}
-
-func (r *Route) clean(idle string) error {
-	live := r.Live()
-	history := r.history()
-	if extra := without(r.bare(live.Spec.Rules), history.written); len(extra) > 0 {
-		return fmt.Errorf("the rule %s", compact(extra[0]))
-	}
-	if lost := without(history.written, r.bare(live.Spec.Rules)); len(lost) > 0 {
-		return fmt.Errorf("no rule %s", compact(lost[0]))
-	}
-	for _, rule := range live.Spec.Rules {
-		if i := r.find(rule, idle); i >= 0 && r.owned(rule) && *rule.BackendRefs[i].Weight != 0 {
-			return fmt.Errorf("weight %d on Service %s", *rule.BackendRefs[i].Weight, idle)
-		}
-	}
-	if !maps.Equal(live.Labels, history.labels) {
-		return fmt.Errorf("the labels %v", live.Labels)
-	}
-	return nil
 }
 
 // ExpectNoWrites expects nobody to write to the managed routes while the spec does something, and a moment after.
@@ -143,11 +126,11 @@ func (a *App) Reconcile() {
 	})
 }
 
-// AwaitEndpoints waits until a Service has just so many ready endpoints.
+// AwaitEndpoints waits until a Service has exactly this many ready endpoints.
 func (a *App) AwaitEndpoints(service string, count int) {
 	a.env.Await(Setup, fmt.Sprintf("%d endpoints for Service %s", count, service), ClusterBound, func() error {
 		if pods := a.env.Endpoints(service); len(pods) != count {
-			return fmt.Errorf("%v", pods)
+			return describeEndpoints(pods)
 		}
 		return nil
 	})

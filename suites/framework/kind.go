@@ -46,7 +46,8 @@ func Ref(kind Kind, service string, weight int32) gatewayv1.HTTPBackendRef {
 	return ref
 }
 
-// Rule returns a rule for a path prefix. Kinds other than HTTPRoute take an empty path.
+// Rule returns a rule for a path prefix. On a GRPCRoute the path is /SERVICE or /SERVICE/METHOD; see GRPCMatch for
+// other matches. An empty path matches everything, and is all that the other kinds take.
 func Rule(path string, refs ...gatewayv1.HTTPBackendRef) gatewayv1.HTTPRouteRule {
 	rule := gatewayv1.HTTPRouteRule{BackendRefs: refs}
 	if path != "" {

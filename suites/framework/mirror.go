@@ -35,7 +35,7 @@ func MirrorRoute(name string, percentage *int32) Step {
 	}}
 }
 
-// Tally reads from the canary's only pod how many requests it got. No client sees the answer to a mirrored one.
+// Tally asks the canary's only pod how many requests it got, since no client sees the answer to a mirrored request.
 type Tally struct {
 	app    *App
 	report traffic.Request
@@ -85,18 +85,11 @@ func (t *Tally) ExpectMirrored(request traffic.Request, percent float64) {
 			e.Failf(FailedRequests, "%s requests beside a mirror: wanted stable to answer all; saw: %v", request.Method, err)
 		}
 		sent += batch
-		fresh := t.settle(tag, sent, lag) - arrived
+		fresh := t.awaitCopies(tag, sent, lag) - arrived
 		if arrived += fresh; arrived > sent {
 			e.Failf(MirrorCheck, "wanted at most one copy of a request; saw %d of %d", arrived, sent)
 		}
-		// The order within a batch is unknown. Spread evenly, it takes the judge no further than the batch's total does.
-		for i := range batch {
-			if (i+1)*fresh/batch > i*fresh/batch {
-				judge.Add(copied)
-			} else {
-				judge.Add(notCopied)
-			}
-		}
+		judge.AddBatch(copied, fresh, notCopied, batch-fresh)
 	}
 	if judge.Verdict() == traffic.Wrong {
 		e.Failf(MirrorCheck, "wanted %g%% of %s requests to be mirrored; saw %d of %d", percent, request.Method, arrived, sent)
@@ -124,8 +117,8 @@ func (t *Tally) sendBatch(request traffic.Request) error {
 	return errors.Join(errs...)
 }
 
-// settle returns the count once every request has arrived, or none has for a while.
-func (t *Tally) settle(tag string, sent int, lag time.Duration) int {
+// awaitCopies returns the count once every request has arrived, or none has for a while.
+func (t *Tally) awaitCopies(tag string, sent int, lag time.Duration) int {
 	for last := -1; ; t.app.env.Hold(lag) {
 		count, err := t.read(tag)
 		if err != nil {

@@ -23,8 +23,8 @@ func (e *Env) addNeighbours() {
 	e.AddNeighbour("neighbour host", e.OtherHost.Request("/home"), e.Neighbour.Name)
 }
 
-// EditNeighbour gives the other host's route a new path, and expects the gateway to serve it. A gateway that has
-// done so has also taken in every earlier change, so this is how a spec waits for one that traffic does not show.
+// EditNeighbour gives the other host's route a new path, and expects the gateway to serve it. By then the
+// gateway has applied every earlier change too, so a spec can use this to wait for a change that traffic does not show.
 func (e *Env) EditNeighbour() {
 	e.edits++
 	path := fmt.Sprintf("/edit-%d", e.edits)
@@ -47,7 +47,7 @@ func (e *Env) ReplaceNeighbourPod() {
 	s.createPod()
 	e.Await(Setup, "the neighbours' new pod to be ready", ClusterBound, func() error {
 		if pods := e.Endpoints(s.Name); !slices.Contains(pods, s.podName()) {
-			return fmt.Errorf("endpoints %v", pods)
+			return describeEndpoints(pods)
 		}
 		return nil
 	})
@@ -57,4 +57,19 @@ func (e *Env) ReplaceNeighbourPod() {
 		_, err := e.Ask(e.OtherHost.Request("/home"))
 		return err
 	})
+}
+
+// NeighbourFailures counts the background requests to neighbours so far, and those of them that failed.
+func (e *Env) NeighbourFailures() (failed, sent int) {
+	for _, probe := range e.probes {
+		if probe.app != nil {
+			continue
+		}
+		for _, record := range probe.Records() {
+			if sent++; record.Failed() {
+				failed++
+			}
+		}
+	}
+	return failed, sent
 }

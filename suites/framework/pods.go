@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -69,6 +70,7 @@ func PodTemplate(image, app, revision string, args ...string) corev1.PodTemplate
 // serviceFor returns a Service that selects an app's pods, with a port for each kind of route.
 func serviceFor(namespace, name, app string, kinds ...Kind) *corev1.Service {
 	service := &corev1.Service{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Spec:       corev1.ServiceSpec{Selector: map[string]string{appLabel: app}},
 	}
@@ -106,6 +108,10 @@ func (e *Env) endpoints(namespace, service string) []string {
 	}
 	slices.Sort(pods)
 	return slices.Compact(pods)
+}
+
+func describeEndpoints(pods []string) error {
+	return fmt.Errorf("the ready pods are: %s", cmp.Or(strings.Join(pods, ", "), "none"))
 }
 
 func (e *Env) awaitEndpoints(namespace, service string) {

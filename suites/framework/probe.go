@@ -1,7 +1,6 @@
 package framework
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,12 +8,12 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
-	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/backend"
+	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
-// Probe is background traffic to one target. One failed request fails the spec, unless it was excused beforehand.
+// Probe is background traffic to one destination. One failed request fails the spec, unless it was excused beforehand.
 // A probe that is added before Start begins with it, and a later one at once.
 type Probe struct {
 	Name    string
@@ -30,22 +29,10 @@ type Probe struct {
 	began   time.Time
 
 	// split is the last one judged, and pending the actions since then.
-	split   traffic.Split
-	pending []action
-	phases  []phase
-	excuses []excuse
+	split    traffic.Split
+	pending  []verdict.Action
+	expected traffic.Expectations
 }
-
-var errWrongBackend = errors.New("wrong backend")
-
-// phase says who may answer from a moment on. Nil means any revision.
-type phase struct {
-	from    time.Time
-	allowed traffic.Split
-}
-
-// excuse is a window in which requests may fail. It is open while until is zero.
-type excuse struct{ from, until time.Time }
 
 // AddNeighbour adds traffic that the named app must answer, whatever any Rollout does.
 func (e *Env) AddNeighbour(name string, request traffic.Request, app string) *Probe {
@@ -103,7 +90,7 @@ func (e *Env) startProbes(probes ...*Probe) {
 	for _, p := range probes {
 		p.traffic, p.began = traffic.NewProbe(p.Request, p.identify), time.Now()
 		if p.follows && len(p.pending) == 0 && len(p.Also) == 0 {
-			p.phases = []phase{{p.began, p.split}}
+			p.expected.Allow(p.began, p.split)
 		}
 		e.running.Go(func() { p.traffic.Run(e.background) })
 	}
@@ -120,18 +107,18 @@ func (p *Probe) identify(answer backend.Answer) (string, error) {
 	case slices.Contains(p.Also, answer.App):
 		return answer.App, nil
 	}
-	return "", fmt.Errorf("%w %s/%s", errWrongBackend, answer.Namespace, answer.App)
+	return "", fmt.Errorf("%w %s/%s", traffic.ErrWrongBackend, answer.Namespace, answer.App)
 }
 
-func (p *Probe) begin(a action) {
-	p.pending = append(p.pending, a)
-	p.phases = append(p.phases, phase{from: a.at})
+func (p *Probe) begin(action verdict.Action) {
+	p.pending = append(p.pending, action)
+	p.expected.Allow(action.At, nil)
 }
 
 // Excuse declares that requests may fail from now until the probe's next split appears. The failures are counted.
 func (p *Probe) Excuse(reason string) {
-	p.env.Notef("Requests to %s may fail from %.0f s: %s.", p.Name, p.env.seconds(time.Now()), reason)
-	p.excuses = append(p.excuses, excuse{from: time.Now()})
+	p.env.Notef("Requests to %s may fail from %.0f s: %s.", p.Name, p.env.timeline.Seconds(time.Now()), reason)
+	p.expected.Excuse(time.Now())
 }
 
 // ExpectSplit waits, within a bound, for a split to appear, and then judges one fresh sample. From then until the
@@ -139,115 +126,66 @@ func (p *Probe) Excuse(reason string) {
 func (p *Probe) ExpectSplit(want traffic.Split) {
 	e := p.env
 	ginkgo.By(fmt.Sprintf("expecting %s on %s", want, p.Name))
-	cause := action{name: "steady", at: time.Now()}
+	defer e.waitFor(fmt.Sprintf("%s on %s", want, p.Name))()
+	cause := verdict.Action{Name: "steady", At: time.Now()}
 	if len(p.pending) > 0 {
 		cause = p.pending[len(p.pending)-1]
 	}
 	if len(p.pending) == 1 {
-		// On the way from one split to the next, only those of either may answer.
-		either := traffic.Split{cause.fallback: 1}
+		// On the way from one split to the next, only the revisions in one of the two may answer.
+		either := traffic.Split{cause.Via: 1}
 		maps.Copy(either, p.split)
 		maps.Copy(either, want)
-		p.phases[len(p.phases)-1].allowed = either
+		p.expected.Restrict(either)
 	}
 
-	moved, waitErr := p.traffic.AwaitSplit(e.Ctx, cause.at, p.split, want, GatewayBound)
+	moved, waitErr := p.traffic.AwaitSplit(e.Ctx, cause.At, p.split, want, GatewayBound)
 	if waitErr == nil {
-		for i := range p.excuses {
-			if p.excuses[i].until.IsZero() {
-				p.excuses[i].until = time.Now()
-			}
-		}
+		p.expected.EndExcuses(time.Now())
 	}
 	judge := p.traffic.Sample(e.Ctx, want)
-	p.recordTransition(cause, moved, want, judge.Seen)
+	p.recordTransition(verdict.Sample{Cause: cause, Moved: moved, Want: want, Seen: judge.Seen})
 
 	seen := fmt.Sprintf("%s in %.0f answers", judge.Seen, judge.Seen.Total())
 	switch {
 	case waitErr != nil:
-		e.Failf(SplitCheck, "%s after %s: wanted %s; %v, and then saw %s", p.Name, cause.name, want, waitErr, seen)
+		e.Failf(SplitCheck, "%s after %s: wanted %s; %v, and then saw %s", p.Name, cause.Name, want, waitErr, seen)
 	case judge.Verdict() == traffic.Undecided:
-		e.Failf(SampleSize, "%s after %s: wanted %s; saw %s, which are too few to judge", p.Name, cause.name, want, seen)
+		e.Failf(SampleSize, "%s after %s: wanted %s; saw %s, which are too few to judge", p.Name, cause.Name, want, seen)
 	case judge.Verdict() == traffic.Wrong:
-		e.Failf(SplitCheck, "%s after %s: wanted %s; saw %s", p.Name, cause.name, want, seen)
+		e.Failf(SplitCheck, "%s after %s: wanted %s; saw %s", p.Name, cause.Name, want, seen)
 	}
 	p.split, p.pending = want, nil
-	p.phases = append(p.phases, phase{time.Now(), want})
+	p.expected.Allow(time.Now(), want)
 }
 
-// Records returns the fate of every request so far. An answer from a revision that was not allowed is a failure.
+func (p *Probe) recordTransition(sample verdict.Sample) {
+	e := p.env
+	if p.app != nil {
+		sample.Canary = p.app.canary
+	}
+	transition := e.timeline.Transition(sample, p.Records())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if p == e.App.Route.Probe {
+		e.timeline.Shares = append(e.timeline.Shares, verdict.Share{At: sample.Cause.At, Share: transition.Requested})
+	} else {
+		transition.Name += " (" + p.Name + ")"
+	}
+	e.result.Transitions = append(e.result.Transitions, transition)
+}
+
+// Records returns the outcome of every request so far. An answer from a revision that was not allowed is a failure.
 func (p *Probe) Records() []traffic.Record {
 	if p.traffic == nil {
 		return nil
 	}
-	records := p.traffic.Records()
-	for i, record := range records {
-		// The phase in force when the answer came decides: a request sent just before an action may feel it.
-		next, _ := slices.BinarySearchFunc(p.phases, record.Done, func(ph phase, at time.Time) int { return ph.from.Compare(at) })
-		if record.Err != nil || next == 0 {
-			continue
-		}
-		if ph := p.phases[next-1]; ph.allowed != nil && ph.allowed[record.Who] == 0 && !record.At.Before(ph.from) {
-			records[i].Err = fmt.Errorf("%w %s", errWrongBackend, record.Who)
-		}
-	}
-	return records
+	return p.expected.Apply(p.traffic.Records())
 }
 
-func (p *Probe) excused(record traffic.Record) bool {
-	return slices.ContainsFunc(p.excuses, func(x excuse) bool {
-		return record.Done.After(x.from) && (x.until.IsZero() || record.At.Before(x.until))
-	})
-}
-
-func (p *Probe) failed(record traffic.Record) bool { return record.Err != nil && !p.excused(record) }
-
-// checkOf returns the check that a failed request breaks.
-func (p *Probe) checkOf(record traffic.Record) Check {
-	switch {
-	case errors.Is(record.Err, errWrongBackend):
-		return WrongBackend
-	case p.app == nil:
-		return NeighbourRequests
-	case len(p.Request.Header) > 0:
-		return HeaderRequests
-	}
-	return FailedRequests
-}
-
-// judge reports the probe's failed requests, and any transition that it did not cover.
-func (p *Probe) judge(ended time.Time) {
-	if p.traffic == nil {
-		return
-	}
-	e, records := p.env, p.Records()
-	total := result.Probe{Name: p.Name, Neighbour: p.app == nil, Requests: len(records)}
-	failures := map[Check][]traffic.Record{}
-	for _, record := range records {
-		if p.failed(record) {
-			check := p.checkOf(record)
-			failures[check] = append(failures[check], record)
-			total.Failed++
-		} else if record.Err != nil {
-			total.Excused++
-		}
-	}
-	e.result.Probes = append(e.result.Probes, total)
-	for _, check := range slices.Sorted(maps.Keys(failures)) {
-		failed := failures[check]
-		first, last := failed[0], failed[len(failed)-1]
-		e.reportRequests(check, len(failed), fmt.Sprintf("%s: wanted no failed request; saw %d of %d, from %.1f s (%s) to %.1f s; the first: %v",
-			p.Name, len(failed), total.Requests, e.seconds(first.At), e.during(first.At), e.seconds(last.At), first.Err))
-	}
-
-	for i, a := range e.actions {
-		until := ended
-		if i+1 < len(e.actions) {
-			until = e.actions[i+1].at
-		}
-		if err := traffic.Covered(records, a.at, until); err != nil && a.at.After(p.began) {
-			e.report(Coverage, fmt.Sprintf("%s did not cover %q: %v", p.Name, a.name, err))
-			return
-		}
+func (p *Probe) recorded() verdict.Probe {
+	return verdict.Probe{
+		Name: p.Name, Main: p == p.env.App.Route.Probe, Neighbour: p.app == nil, ByHeader: len(p.Request.Header) > 0,
+		Began: p.began, Records: p.Records(),
 	}
 }

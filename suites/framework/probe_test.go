@@ -1,11 +1,14 @@
 package framework
 
 import (
-	"fmt"
+	"errors"
 	"testing"
+	"time"
 
+	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/backend"
-	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 func TestIdentify(t *testing.T) {
@@ -28,16 +31,38 @@ func TestIdentify(t *testing.T) {
 	}
 }
 
-// A known issue names a check, so dropped requests and misrouted ones must never share one.
-func TestCheckOfAFailedRequest(t *testing.T) {
-	neighbour, ordinary := &Probe{}, &Probe{app: &App{}}
-	tester := &Probe{app: &App{}, Request: traffic.Request{Header: map[string]string{"X-Tester": "yes"}}}
-	for probe, dropped := range map[*Probe]Check{neighbour: NeighbourRequests, ordinary: FailedRequests, tester: HeaderRequests} {
-		if got := probe.checkOf(traffic.Record{Err: traffic.StatusError(503)}); got != dropped {
-			t.Errorf("a 503: got %s, want %s", got, dropped)
-		}
-		if got := probe.checkOf(traffic.Record{Err: fmt.Errorf("%w v2", errWrongBackend)}); got != WrongBackend {
-			t.Errorf("a wrong backend: got %s beside %s", got, dropped)
-		}
+func TestCaseComparesOnlyWhatItNames(t *testing.T) {
+	g := NewWithT(t)
+	answer := backend.Answer{App: "app", Revision: "v1", Path: "/a", Echo: map[string]string{"X-Build": "a+b"}}
+	compare := func(want backend.Answer) error { return Case{Want: want}.compare(answer) }
+	g.Expect(compare(backend.Answer{App: "app"})).To(Succeed())
+	g.Expect(compare(answer)).To(Succeed())
+	g.Expect(compare(backend.Answer{App: "app", Revision: "v2"})).To(MatchError("wanted app v2; saw app v1"))
+	g.Expect(compare(backend.Answer{App: "app", Path: "/b"})).To(MatchError("wanted it to arrive as /b; saw /a"))
+	g.Expect(compare(backend.Answer{App: "app", Echo: map[string]string{"X-Build": "c"}})).To(MatchError("wanted it to arrive with X-Build: c; saw a+b"))
+}
+
+func TestWaitsEndTheSpecUnderTheirCheck(t *testing.T) {
+	seen := func() error { return errors.New("none") }
+	for want, body := range map[string]func(*Env){
+		"wanted a pod within 1ms; saw: none": func(e *Env) { e.Await(RolloutState, "a pod", time.Millisecond, seen) },
+		"wanted a pod for 1m0s; saw: none":   func(e *Env) { e.Throughout(RolloutState, "a pod", time.Minute, seen) },
+	} {
+		e := &Env{Ctx: t.Context()}
+		e.Run(func(e *Env) {
+			e.Hold(-time.Second)
+			body(e)
+			t.Error("the spec went on")
+		})
+		NewWithT(t).Expect(e.result.Failures).To(ConsistOf(result.Failure{Check: string(RolloutState), Message: want}))
 	}
+}
+
+func TestProgressNamesTheWait(t *testing.T) {
+	g, e := NewWithT(t), &Env{Ctx: t.Context()}
+	e.Await(Setup, "a pod", time.Minute, func() error {
+		g.Expect(e.Progress()).To(HavePrefix("waiting for a pod ("))
+		return nil
+	})
+	g.Expect(e.Progress()).To(BeEmpty())
 }

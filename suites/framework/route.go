@@ -18,8 +18,8 @@ import (
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
-// Route is a route of any kind. The HTTPRoute type describes them all, since what specs use of the other kinds
-// is spelt the same. Every version of the route is recorded, and Finish judges who changed what.
+// Route is a route of any kind. The HTTPRoute type describes them all, since the other kinds have the same fields;
+// GRPCMatch covers the one exception. Every version of the route is recorded, and Finish judges who changed what.
 type Route struct {
 	// HTTPRoute is the route as its user wrote it. Change it before Start; afterwards use Edit.
 	gatewayv1.HTTPRoute
@@ -39,13 +39,13 @@ type Route struct {
 
 	mu       sync.Mutex
 	versions []*gatewayv1.HTTPRoute
-	// own holds the resource versions that the spec itself wrote.
-	own map[string]bool
+	// bySpec holds the resource versions that the spec itself wrote.
+	bySpec map[string]bool
 }
 
 // AddRoute adds a route that no Rollout may write to, on a hostname of its own.
 func (e *Env) AddRoute(kind Kind, name string, rules ...gatewayv1.HTTPRouteRule) *Route {
-	r := &Route{Kind: kind, env: e, own: map[string]bool{}}
+	r := &Route{Kind: kind, env: e, bySpec: map[string]bool{}}
 	r.Namespace, r.Name, r.Spec.Rules = e.Namespace, name, rules
 	if kind.traits().hasHostnames {
 		r.Spec.Hostnames = []gatewayv1.Hostname{gatewayv1.Hostname(e.Hostname(name))}
@@ -59,6 +59,7 @@ func (r *Route) Request(path string, headers ...string) traffic.Request {
 	traits := r.Kind.traits()
 	request := traffic.Request{
 		Protocol: traits.protocol, Address: r.env.Target.Listeners[traits.listener].Address, Path: path, Header: map[string]string{},
+		Dialer: r.env.Target.Dialer(),
 	}
 	if len(r.Spec.Hostnames) > 0 {
 		request.Host = string(r.Spec.Hostnames[0])
@@ -70,28 +71,46 @@ func (r *Route) Request(path string, headers ...string) traffic.Request {
 }
 
 // Manifest returns the route as its user wrote it, in the version that the cluster prefers.
-func (r *Route) Manifest() *unstructured.Unstructured { return r.encode(&r.HTTPRoute) }
+func (r *Route) Manifest() *unstructured.Unstructured { return r.toObject(&r.HTTPRoute) }
 
-func (r *Route) encode(route *gatewayv1.HTTPRoute) *unstructured.Unstructured {
+func (r *Route) toObject(route *gatewayv1.HTTPRoute) *unstructured.Unstructured {
 	mapping, err := r.env.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: gatewayv1.GroupName, Kind: string(r.Kind)})
 	r.env.Must(err)
 	if r.resource == nil {
 		r.resource = r.env.dynamic.Resource(mapping.Resource).Namespace(r.Namespace)
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(route)
+	object, err := encode(route, mapping.GroupVersionKind)
 	r.env.Must(err)
-	delete(fields, "status")
-	object := &unstructured.Unstructured{Object: fields}
-	object.SetGroupVersionKind(mapping.GroupVersionKind)
+	delete(object.Object, "status")
 	return object
 }
 
-func decode(object *unstructured.Unstructured) (*gatewayv1.HTTPRoute, error) {
-	var route gatewayv1.HTTPRoute
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
-		return nil, fmt.Errorf("read route %s: %w", object.GetName(), err)
+func encode(route *gatewayv1.HTTPRoute, kind schema.GroupVersionKind) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(route)
+	if err != nil {
+		return nil, fmt.Errorf("encode route %s: %w", route.Name, err)
 	}
-	return &route, nil
+	object := &unstructured.Unstructured{Object: fields}
+	object.SetGroupVersionKind(kind)
+	if Kind(kind.Kind) == GRPCRoute {
+		return convertMatches(object, grpcMatch)
+	}
+	return object, nil
+}
+
+func decode(object *unstructured.Unstructured) (route *gatewayv1.HTTPRoute, err error) {
+	name := object.GetName()
+	if Kind(object.GetKind()) == GRPCRoute {
+		object, err = convertMatches(object, GRPCMatch)
+	}
+	route = new(gatewayv1.HTTPRoute)
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, route)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read route %s: %w", name, err)
+	}
+	return route, nil
 }
 
 // Create creates the route. Start does that; a spec needs it only after Delete.
@@ -134,7 +153,7 @@ func (r *Route) Edit(change func(*gatewayv1.HTTPRoute)) {
 	r.env.Must(retry.RetryOnConflict(backoff, func() error {
 		route := r.Live()
 		change(route)
-		updated, err := r.resource.Update(r.env.Ctx, r.encode(route), metav1.UpdateOptions{FieldManager: kube.FieldOwner})
+		updated, err := r.resource.Update(r.env.Ctx, r.toObject(route), metav1.UpdateOptions{FieldManager: kube.FieldOwner})
 		// An update that changes nothing returns somebody else's version.
 		if err == nil && updated.GetResourceVersion() != route.ResourceVersion {
 			r.Wrote(updated)
@@ -149,16 +168,20 @@ func (r *Route) Wrote(object *unstructured.Unstructured) {
 	r.env.Must(err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.own[object.GetResourceVersion()] = true
+	r.bySpec[object.GetResourceVersion()] = true
 }
 
-func (r *Route) attach() {
+func (r *Route) parent() gatewayv1.ParentReference {
 	t := r.env.Target
 	parent := gatewayv1.ParentReference{Namespace: new(gatewayv1.Namespace(t.GatewayNamespace)), Name: gatewayv1.ObjectName(t.GatewayName)}
 	if section := t.Listeners[r.Kind.traits().listener].Name; section != "" {
 		parent.SectionName = new(gatewayv1.SectionName(section))
 	}
-	r.Spec.ParentRefs = append(r.Spec.ParentRefs, parent)
+	return parent
+}
+
+func (r *Route) attach() {
+	r.Spec.ParentRefs = append(r.Spec.ParentRefs, r.parent())
 	if !r.exists {
 		r.Create()
 		return

@@ -41,17 +41,17 @@ func (r *Route) Sync(how Apply) {
 
 	route, err := decode(synced)
 	e.Must(err)
-	if r.shifted(route) {
-		e.Failf(Setup, "wanted a %s apply to undo the canary on route %s; saw %s", how, r.Name, compact(route.Spec.Rules))
+	if r.history().ReachesCanary(route) {
+		e.Failf(Setup, "wanted a %s apply to undo the canary on route %s; saw %s", how, r.Name, asJSON(route.Spec.Rules))
 	}
 }
 
 // threeWayPatch returns what `kubectl apply` sends for a custom resource.
 func (r *Route) threeWayPatch(manifest string) []byte {
-	live, wanted := r.Live(), r.Manifest()
+	live, wanted := r.toObject(r.Live()), r.Manifest()
 	wanted.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: manifest})
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(
-		[]byte(live.Annotations[corev1.LastAppliedConfigAnnotation]), []byte(compact(wanted)), []byte(compact(live)))
+		[]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), []byte(asJSON(wanted)), []byte(asJSON(live)))
 	r.env.Must(err)
 	return patch
 }
@@ -61,7 +61,7 @@ func (r *Route) AddParentStatus(entry gatewayv1.RouteParentStatus) {
 	r.env.Must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		live := r.Live()
 		patch := fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"status":{"parents":%s}}`,
-			live.ResourceVersion, compact(append([]gatewayv1.RouteParentStatus{entry}, live.Status.Parents...)))
+			live.ResourceVersion, asJSON(append([]gatewayv1.RouteParentStatus{entry}, live.Status.Parents...)))
 		_, err := r.resource.Patch(r.env.Ctx, r.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
 		return err
 	}))
@@ -78,7 +78,7 @@ func (a *App) Resync() {
 func (a *App) Reconfigure(config string) (restore func()) {
 	const path = "strategy/canary/trafficRouting/plugins"
 	a.patchSpec(path, fmt.Sprintf("{%q:%s}", pluginName, config))
-	return func() { a.patchSpec(path, compact(a.Strategy.TrafficRouting.Plugins)) }
+	return func() { a.patchSpec(path, asJSON(a.Strategy.TrafficRouting.Plugins)) }
 }
 
 // patchSpec sets a field by a JSON patch, in which null is a value like any other.

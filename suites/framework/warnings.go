@@ -12,8 +12,8 @@ import (
 // WarningCheck is that the Rollout's owner is told of something by a Warning Event.
 const WarningCheck Check = "warning"
 
-// Warned returns an error unless some Warning Event on the Rollout holds all the words. Whoever sent it and
-// under what reason is the plugin's own affair.
+// Warned returns an error unless some Warning Event on the Rollout holds all the words. Any sender and any
+// reason will do, since plugins differ in those.
 func (a *App) Warned(words ...string) error {
 	var events corev1.EventList
 	a.env.Must(a.env.Client.List(a.env.Ctx, &events, client.InNamespace(a.env.Namespace),
@@ -25,12 +25,19 @@ func (a *App) Warned(words ...string) error {
 		}
 		messages = append(messages, event.Message)
 	}
-	return fmt.Errorf("the warnings %q", messages)
+	return fmt.Errorf("the warnings: %s", quoted(messages))
 }
 
 // ExpectWarning waits for a Warning Event on the Rollout that holds all the words.
 func (a *App) ExpectWarning(check Check, words ...string) {
-	a.env.Await(check, fmt.Sprintf("a Warning Event with %q on Rollout %s", words, a.Name), GatewayBound, func() error {
+	a.env.Await(check, fmt.Sprintf("a Warning Event with %s on Rollout %s", quoted(words), a.Name), GatewayBound, func() error {
 		return a.Warned(words...)
 	})
+}
+
+func quoted(texts []string) string {
+	if len(texts) == 0 {
+		return "none"
+	}
+	return `"` + strings.Join(texts, `", "`) + `"`
 }

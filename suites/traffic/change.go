@@ -18,7 +18,7 @@ const (
 type change struct {
 	from, to Split
 	evidence float64
-	// since is the first answer of the run that speaks for the new split.
+	// since is the first answer of the run that favours the new split.
 	since   time.Time
 	answers int
 }

@@ -2,10 +2,15 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"net"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,6 +50,24 @@ type Request struct {
 	Method string
 	Path   string
 	Header map[string]string
+	// Dialer opens the connections. The embedded cluster has a network of its own, so take it from the spec's Target.
+	Dialer net.Dialer
+}
+
+// String describes the request to a person.
+func (r Request) String() string {
+	var headers []string
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		headers = append(headers, fmt.Sprintf(`"%s: %s"`, name, r.Header[name]))
+	}
+	text := cmp.Or(r.Method, "GET") + " " + cmp.Or(r.Path, "/")
+	if r.Protocol == GRPC {
+		text = "gRPC " + cmp.Or(r.Path, GRPCMethod)
+	}
+	if len(headers) > 0 {
+		text += " with " + strings.Join(headers, ", ")
+	}
+	return text
 }
 
 // connection carries one request at a time.

@@ -37,25 +37,25 @@ const (
 
 // Judge decides whether answers follow a split, as soon as it has seen enough of them.
 //
-// Each share is set against two rivals, one too high and one too low, in sequential probability ratio tests.
+// Each share is tested against two alternatives, one too high and one too low, in sequential probability ratio tests.
 // A likelihood ratio reaches 1/x with a chance of at most x however long it is watched (Ville's inequality),
 // so the error rates hold although the judge looks after every answer.
 type Judge struct {
 	// Seen counts the answers.
 	Seen Split
 
-	want    Split
-	rivals  []rival
-	convict float64
-	needed  int
-	answers int
-	verdict Verdict
+	want         Split
+	alternatives []alternative
+	threshold    float64
+	needed       int
+	answers      int
+	verdict      Verdict
 }
 
-// rival is the claim that who's share is some wrong value.
-type rival struct {
+// alternative is the hypothesis that who's share is one particular wrong value.
+type alternative struct {
 	who string
-	// hit and other are the evidence for the claim in an answer from who, and in one from anybody else.
+	// hit and other are the evidence for it in an answer from who, and in one from anybody else.
 	hit, other float64
 	evidence   float64
 }
@@ -75,10 +75,10 @@ func NewJudge(want Split, tolerance float64) *Judge {
 		p := want.Share(who)
 		// Near 0 and 1 the tolerance would hide too much: there the smaller side may be neither halved nor doubled.
 		for _, wrong := range []float64{p - min(tolerance, p/2, 1-p), p + min(tolerance, p, (1-p)/2)} {
-			j.rivals = append(j.rivals, rival{who: who, hit: evidence(wrong, p), other: evidence(1-wrong, 1-p)})
+			j.alternatives = append(j.alternatives, alternative{who: who, hit: evidence(wrong, p), other: evidence(1-wrong, 1-p)})
 		}
 	}
-	j.convict = math.Log(float64(len(j.rivals)) / falseAlarm)
+	j.threshold = math.Log(float64(len(j.alternatives)) / falseAlarm)
 	return j
 }
 
@@ -89,30 +89,43 @@ func (j *Judge) Add(who string) Verdict {
 	}
 	j.Seen[who]++
 	j.answers++
-	for i := range j.rivals {
-		if r := &j.rivals[i]; r.who == who {
+	for i := range j.alternatives {
+		if r := &j.alternatives[i]; r.who == who {
 			r.evidence += r.hit
 		} else {
 			r.evidence += r.other
 		}
 	}
 	if j.answers >= j.needed {
-		j.verdict = j.weigh(who)
+		j.verdict = j.decide(who)
 	}
 	return j.verdict
 }
 
-func (j *Judge) weigh(last string) Verdict {
-	// Strays among the first answers are looked for once, so that a wrong split is still measured.
-	stray := j.want[last] == 0
-	if j.answers == j.needed {
-		stray = slices.ContainsFunc(j.Seen.answerers(), func(who string) bool { return j.want[who] == 0 })
+// AddBatch takes answers of two kinds whose order is unknown. It spreads them evenly, so that the verdict rests on
+// their totals and not on a run that never happened.
+func (j *Judge) AddBatch(who string, count int, other string, otherCount int) {
+	total := count + otherCount
+	for i := range total {
+		if (i+1)*count/total > i*count/total {
+			j.Add(who)
+		} else {
+			j.Add(other)
+		}
 	}
-	if stray || slices.ContainsFunc(j.rivals, func(r rival) bool { return r.evidence >= j.convict }) {
+}
+
+func (j *Judge) decide(last string) Verdict {
+	// Unexpected answerers end the sample only once it has its minimum size, so that a wrong split is still measured.
+	unexpected := j.want[last] == 0
+	if j.answers == j.needed {
+		unexpected = slices.ContainsFunc(j.Seen.answerers(), func(who string) bool { return j.want[who] == 0 })
+	}
+	if unexpected || slices.ContainsFunc(j.alternatives, func(r alternative) bool { return r.evidence >= j.threshold }) {
 		return Wrong
 	}
-	j.rivals = slices.DeleteFunc(j.rivals, func(r rival) bool { return r.evidence <= math.Log(miss) })
-	if len(j.rivals) == 0 {
+	j.alternatives = slices.DeleteFunc(j.alternatives, func(r alternative) bool { return r.evidence <= math.Log(miss) })
+	if len(j.alternatives) == 0 {
 		return Right
 	}
 	return Undecided

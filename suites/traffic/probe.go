@@ -14,29 +14,34 @@ import (
 const (
 	probeInterval = time.Second / 22
 	freshEvery    = 8
-	// A probe that is later than this drops the requests that it missed, so that the hole shows.
-	catchUp = 400 * time.Millisecond
+	// A probe that falls further behind than this skips the requests that it missed, so that the gap can be seen.
+	maxDelay = 400 * time.Millisecond
 
-	// A stretch of time is covered by this many requests a second, with no longer hole.
+	// Covered asks for this many requests a second, and no longer gap between two.
 	coverRate = 20
-	coverHole = 2 * time.Second
+	coverGap  = 2 * time.Second
 )
 
-// Record is the fate of one request.
+// Record is the outcome of one request.
 type Record struct {
-	// At is when it was sent, and Done when it met its fate.
+	// At is when it was sent, and Done when it was answered or failed.
 	At, Done time.Time
 	// Who answered, unless it failed with Err.
 	Who string
 	Err error
 	// Extra marks a request sent for a sample, on top of the steady ones.
 	Extra bool
+	// Excused marks an error in a window in which the spec allowed them. Expectations sets it.
+	Excused bool
 }
+
+// Failed reports whether the request counts against the spec.
+func (r Record) Failed() bool { return r.Err != nil && !r.Excused }
 
 // Identify names the sender of an answer, or says why it should not have been the one to answer.
 type Identify func(backend.Answer) (string, error)
 
-// Probe sends one request again and again, and records every fate.
+// Probe sends one request again and again, and records every outcome.
 type Probe struct {
 	client   *Client
 	identify Identify
@@ -52,7 +57,7 @@ func NewProbe(request Request, identify Identify) *Probe {
 	return &Probe{client: NewClient(request), identify: identify}
 }
 
-// Run sends steady requests until the context ends, and returns once the last has met its fate.
+// Run sends steady requests until the context ends, and returns once the last has finished.
 // It does not wait for one answer before the next request, so a hanging gateway is asked as often as a healthy one.
 func (p *Probe) Run(ctx context.Context) {
 	var requests sync.WaitGroup
@@ -62,7 +67,7 @@ func (p *Probe) Run(ctx context.Context) {
 	due := time.Now().Truncate(probeInterval)
 	for n := rand.N(freshEvery); ctx.Err() == nil; n++ {
 		requests.Go(func() { p.send(ctx, n%freshEvery == 0, false) })
-		if due = due.Add(probeInterval); time.Since(due) > catchUp {
+		if due = due.Add(probeInterval); time.Since(due) > maxDelay {
 			due = time.Now().Truncate(probeInterval)
 		}
 		// The jitter shuffles the batch, so that probes which share a round-robin balancer do not fall into step with it.
@@ -98,18 +103,18 @@ func (p *Probe) Records() []Record {
 
 // Covered returns an error unless steady requests were sent all through a stretch of time. The records are in order.
 func Covered(records []Record, from, to time.Time) error {
-	sent, last, hole := 0, from, time.Duration(0)
+	sent, last, gap := 0, from, time.Duration(0)
 	for _, record := range records {
 		if !record.Extra && !record.At.Before(from) && record.At.Before(to) {
 			sent++
-			hole, last = max(hole, record.At.Sub(last)), record.At
+			gap, last = max(gap, record.At.Sub(last)), record.At
 		}
 	}
-	if hole = max(hole, to.Sub(last)); hole > coverHole {
-		return fmt.Errorf("wanted no pause over %s between requests, saw %.1fs", coverHole, hole.Seconds())
+	if gap = max(gap, to.Sub(last)); gap > coverGap {
+		return fmt.Errorf("wanted no pause over %s between requests, saw %.1fs", coverGap, gap.Seconds())
 	}
 	// Requests that are due at the very end may be sent just after it.
-	if length := to.Sub(from); sent < int((length-catchUp).Seconds()*coverRate) {
+	if length := to.Sub(from); sent < int((length-maxDelay).Seconds()*coverRate) {
 		return fmt.Errorf("wanted %d requests a second, saw %d in %.1fs", coverRate, sent, length.Seconds())
 	}
 	return nil

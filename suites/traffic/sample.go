@@ -25,7 +25,7 @@ const (
 // It looks back as far as since.
 func (p *Probe) AwaitSplit(ctx context.Context, since time.Time, from, to Split, bound time.Duration) (time.Time, error) {
 	c := change{from: from, to: to}
-	// The past dates the change. Only a request sent from now on can show that it still holds.
+	// Earlier records tell when the split changed, but only new requests can show that it still holds.
 	for _, record := range p.Records() {
 		if !record.At.Before(since) {
 			c.add(record)
@@ -37,7 +37,7 @@ func (p *Probe) AwaitSplit(ctx context.Context, since time.Time, from, to Split,
 	if min(from.smallest(), to.smallest()) < smallShare {
 		pause = 0
 	}
-	if !p.drive(bounded, 1, pause, c.add) {
+	if !p.sendUntil(bounded, 1, pause, c.add) {
 		return time.Time{}, fmt.Errorf("the split did not appear within %s", bound)
 	}
 	return c.since, nil
@@ -53,7 +53,7 @@ func (p *Probe) Sample(ctx context.Context, want Split) *Judge {
 	if p.client.request.Protocol == UDP {
 		pause = udpPause
 	}
-	p.drive(bounded, sampleSenders, pause, func(record Record) bool {
+	p.sendUntil(bounded, sampleSenders, pause, func(record Record) bool {
 		if record.Err != nil {
 			failures++
 			return failures >= sampleFailures
@@ -63,9 +63,9 @@ func (p *Probe) Sample(ctx context.Context, want Split) *Judge {
 	return judge
 }
 
-// drive sends extra requests, and shows enough every request sent from now on, until it returns true or the
-// context ends. It reports whether enough returned true.
-func (p *Probe) drive(ctx context.Context, senders int, pause time.Duration, enough func(Record) bool) bool {
+// sendUntil sends extra requests until enough returns true, or the context ends. It passes enough the record of
+// every request sent from now on, and reports whether it returned true.
+func (p *Probe) sendUntil(ctx context.Context, senders int, pause time.Duration, enough func(Record) bool) bool {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	started, done := time.Now(), false

@@ -28,7 +28,7 @@ func (c lineConnection) exchange(ctx context.Context, _ Request) ([]byte, error)
 }
 
 func dialStream(ctx context.Context, request Request) (connection, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", request.Address)
+	conn, err := request.Dialer.DialContext(ctx, "tcp", request.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ var udpPorts recentPorts
 
 func (p *recentPorts) dial(ctx context.Context, request Request) (connection, error) {
 	for {
-		conn, err := new(net.Dialer).DialContext(ctx, "udp", request.Address)
+		conn, err := request.Dialer.DialContext(ctx, "udp", request.Address)
 		if err != nil {
 			return nil, err
 		}

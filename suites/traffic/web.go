@@ -47,7 +47,7 @@ type httpConnection struct {
 }
 
 func dialHTTP(ctx context.Context, request Request) (connection, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", request.Address)
+	conn, err := request.Dialer.DialContext(ctx, "tcp", request.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (c *httpConnection) exchange(ctx context.Context, r Request) ([]byte, error
 type grpcConnection struct{ *http.ClientConn }
 
 func dialGRPC(ctx context.Context, request Request) (connection, error) {
-	transport := &http.Transport{Protocols: new(http.Protocols), DisableCompression: true}
+	transport := &http.Transport{Protocols: new(http.Protocols), DisableCompression: true, DialContext: request.Dialer.DialContext}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	conn, err := transport.NewClientConn(ctx, "http", request.Address)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 const (
 	// checkWorker is that the spec ran to its end, in time.
 	checkWorker = "worker"
-	// checkAssertion is a Gomega assertion that named no check.
+	// checkAssertion is a call of Gomega or of Ginkgo's Fail that named no check.
 	checkAssertion = "assertion"
 	// checkKnownIssue is that a declared fault is still there.
 	checkKnownIssue = "known-issue"

@@ -2,146 +2,118 @@ package runner
 
 import (
 	"context"
-	"io"
 	"os"
-	"regexp"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/onsi/gomega"
+	"github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
 
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites"
+	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
-const crashVariable = "TRUEWEIGHT_TEST_WORKER_CRASHES"
+// trials end in every way that a spec can, and never call the cluster.
+func trials() Suite {
+	trial := func(id, label string, run func(*framework.Env)) suites.Spec {
+		return suites.Spec{ID: id, Title: "The title of " + id, Topic: "Trials", Labels: []string{label}, Run: run}
+	}
+	failSplit := func(e *framework.Env) {
+		e.Act("first step")
+		e.Failf(framework.SplitCheck, "wanted 20%%")
+	}
+	nothing := func(*framework.Env) {}
+	needy, unsafe, disturbing := trial("needy", "each", nothing), trial("unsafe", "each", nothing), trial("disturbing", "each", nothing)
+	needy.Needs, unsafe.Unsafe, disturbing.Disturbs = []feature.Feature{feature.UDPRoute}, "empties a backend", true
+	return Suite{
+		trial("passes", "each", nothing), trial("fails", "each", failSplit), trial("known", "each", failSplit), trial("cured", "each", nothing),
+		trial("asserts", "each", func(*framework.Env) { Expect(1).To(Equal(2)) }),
+		trial("panics", "each", func(*framework.Env) { panic("boom") }),
+		trial("skips", "each", func(*framework.Env) { ginkgo.Skip("not today") }),
+		needy, unsafe, disturbing,
+		trial("crashes", "fatal", func(*framework.Env) { os.Exit(7) }), trial("comes-after", "fatal", nothing),
+		trial("hangs", "slow", func(e *framework.Env) {
+			e.Must(os.WriteFile(e.Target.Kubeconfig+".hanging", nil, 0o600))
+			e.Hold(time.Hour)
+		}),
+	}
+}
 
-// The test binary is the os.Executable that Run starts, so it plays the worker too.
+// Run starts the test binary again, as the ginkgo command and as its processes.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == WorkerCommand {
-		if os.Getenv(crashVariable) != "" || Work(context.Background()) != nil {
-			os.Exit(7)
+	ActAsGinkgo(trials())
+	m.Run()
+}
+
+func options(t *testing.T, focus string, parallel int) (Options, *strings.Builder) {
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	NewWithT(t).Expect(os.WriteFile(kubeconfig, []byte(
+		"{clusters: [{name: c, cluster: {server: 'https://127.0.0.1:1'}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}"), 0o600)).To(Succeed())
+	log := new(strings.Builder)
+	return Options{
+		Suite: trials(), Target: target.Target{Kubeconfig: kubeconfig, Shared: true}, Focus: focus, Parallel: parallel,
+		Cell: matrix.Cell{KnownIssues: []matrix.KnownIssue{{Spec: "known", Check: "split", Reason: "rounding"}, {Spec: "cured", Check: "split"}}},
+		Dir:  t.TempDir(), Log: progress.New(log, time.Now()),
+	}, log
+}
+
+func outcomes(specs []result.Spec) (lines []string) {
+	for _, spec := range specs {
+		line := spec.ID + ": " + string(spec.Outcome)
+		for _, failure := range spec.Failures {
+			line += " " + failure.Check
 		}
-		os.Exit(0)
+		lines = append(lines, line)
 	}
-	os.Exit(m.Run())
+	return lines
 }
 
-func run(ctx context.Context, t *testing.T, focus string, on target.Target) []result.Spec {
-	t.Helper()
-	on.Kubeconfig = t.TempDir() + "/absent"
-	specs, err := Run(ctx, Options{Target: on, Focus: focus, Dir: t.TempDir(), Log: progress.New(io.Discard, time.Now())})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return specs
-}
-
-func TestWorkerReportsItsFailure(t *testing.T) {
-	spec := run(t.Context(), t, "rollback-mid-canary", target.Target{})[0]
-	g := gomega.NewWithT(t)
-	g.Expect(spec.Outcome).To(gomega.Equal(result.Fail))
-	g.Expect(spec.Failures).To(gomega.ConsistOf(gomega.HaveField("Message", gomega.ContainSubstring("read kubeconfig"))))
-}
-
-func TestCrashedWorkerFails(t *testing.T) {
-	t.Setenv(crashVariable, "1")
-	spec := run(t.Context(), t, "rollback-mid-canary", target.Target{})[0]
-	g := gomega.NewWithT(t)
-	g.Expect(spec.Outcome).To(gomega.Equal(result.Fail))
-	g.Expect(spec.Failures).To(gomega.ConsistOf(gomega.HaveField("Check", checkWorker)))
-}
-
-func TestSpecsThatCannotRunNeverPass(t *testing.T) {
-	g := gomega.NewWithT(t)
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	g.Expect(run(cancelled, t, "core", target.Target{})).To(gomega.HaveEach(gomega.HaveField("Outcome", result.NotRun)))
-	g.Expect(run(t.Context(), t, "empty-canary || plugin-will-not-start", target.Target{Shared: true})).
-		To(gomega.HaveEach(gomega.HaveField("Outcome", result.NotRun)))
-	g.Expect(run(t.Context(), t, "fine-weights", target.Target{})).To(gomega.HaveEach(gomega.HaveField("Outcome", result.Unsupported)))
-}
-
-func TestCheck(t *testing.T) {
-	g := gomega.NewWithT(t)
-	knows := func(spec string, required bool) matrix.Cell {
-		return matrix.Cell{Required: required, KnownIssues: []matrix.KnownIssue{{Spec: spec, Check: "split"}}}
-	}
-	g.Expect(Check(knows("abort", false), " Core ")).To(gomega.Succeed())
-	g.Expect(Check(knows("abort", true), "")).To(gomega.MatchError(gomega.ContainSubstring("core spec")))
-	g.Expect(Check(knows("abrot", false), "")).To(gomega.MatchError(gomega.ContainSubstring("does not exist")))
-	g.Expect(Check(matrix.Cell{}, "core &&")).To(gomega.MatchError(gomega.ContainSubstring("not a label filter")))
-	g.Expect(Check(matrix.Cell{}, "croe")).To(gomega.MatchError(gomega.ContainSubstring("core, ")))
-}
-
-func TestSoakRunsOnlyWhenNamed(t *testing.T) {
-	for _, focus := range []string{"", "!core"} {
-		specs, err := selectSpecs(focus)
-		if err != nil {
-			t.Fatal(err)
+func TestEveryEndingHasItsOutcome(t *testing.T) {
+	for _, parallel := range []int{1, 3} {
+		g := NewWithT(t)
+		o, log := options(t, "each", parallel)
+		specs, err := Run(t.Context(), o)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(outcomes(specs)).To(HaveExactElements(
+			"passes: pass", "fails: fail split", "known: known issue split", "cured: fail known-issue", "asserts: fail assertion",
+			"panics: fail worker", "skips: not run", "needy: unsupported", "unsafe: not run", "disturbing: not run"))
+		for _, part := range []string{"The title of fails", "[split] wanted 20%", "runner_test.go:", "s  first step", "Folder: " + o.Dir} {
+			g.Expect(log.String()).To(ContainSubstring(part))
 		}
-		for _, spec := range specs {
-			if soaks(spec) {
-				t.Errorf("%q selects %s", focus, spec.ID)
+		// Ginkgo must agree, since its verdict is the one that `go test` gives.
+		g.Expect(os.ReadFile(filepath.Join(o.Dir, "ginkgo.log"))).To(ContainSubstring("1 Passed | 4 Failed"))
+	}
+}
+
+func TestCrashFailsItsSpecAndPassesNoOther(t *testing.T) {
+	g := NewWithT(t)
+	o, _ := options(t, "fatal", 1)
+	specs, err := Run(t.Context(), o)
+	g.Expect(err).To(MatchError(ContainSubstring("1 of 2 specs still to run")))
+	g.Expect(outcomes(specs)).To(HaveExactElements("crashes: fail worker", "comes-after: not run"))
+}
+
+func TestInterruptedSpecIsNotRun(t *testing.T) {
+	g := NewWithT(t)
+	o, log := options(t, "slow", 1)
+	ctx, interrupt := context.WithCancel(t.Context())
+	go func() {
+		defer interrupt()
+		for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			if _, err := os.Stat(o.Target.Kubeconfig + ".hanging"); err == nil {
+				return
 			}
 		}
-	}
-}
-
-func TestEveryIDSelectsItsSpecAlone(t *testing.T) {
-	for _, spec := range suites.All() {
-		if !regexp.MustCompile(`^[a-z][a-z0-9-]*$`).MatchString(spec.ID) || spec.Title == "" || spec.Topic == "" || spec.Seconds == 0 {
-			t.Errorf("%q lacks a plain ID, a title, a topic or a duration", spec.ID)
-		}
-		if selected, err := selectSpecs(spec.ID); err != nil || len(selected) != 1 {
-			t.Errorf("%q selects %d specs, error %v", spec.ID, len(selected), err)
-		}
-	}
-}
-
-func TestKnownIssues(t *testing.T) {
-	split := matrix.KnownIssue{Spec: "s", Check: "split", Reason: "rounding"}
-	flaky := matrix.KnownIssue{Spec: "s", Check: "failed-requests", Reason: "a gap", Intermittent: true}
-	other := matrix.KnownIssue{Spec: "t", Check: "split"}
-	for name, c := range map[string]struct {
-		issues []matrix.KnownIssue
-		failed []string
-		want   result.Outcome
-	}{
-		"declared":              {[]matrix.KnownIssue{split}, []string{"split"}, result.KnownIssue},
-		"another check too":     {[]matrix.KnownIssue{split}, []string{"split", "coverage"}, result.Fail},
-		"another spec's":        {[]matrix.KnownIssue{other}, []string{"split"}, result.Fail},
-		"cured":                 {[]matrix.KnownIssue{split}, nil, result.Fail},
-		"one of two cured":      {[]matrix.KnownIssue{split, flaky}, []string{"failed-requests"}, result.Fail},
-		"intermittent, passing": {[]matrix.KnownIssue{flaky}, nil, result.Pass},
-		"intermittent, failing": {[]matrix.KnownIssue{flaky}, []string{"failed-requests"}, result.KnownIssue},
-	} {
-		spec := result.Spec{ID: "s", Outcome: result.Pass}
-		for _, check := range c.failed {
-			spec.Outcome, spec.Failures = result.Fail, append(spec.Failures, result.Failure{Check: check})
-		}
-		if got := applyCell(matrix.Cell{KnownIssues: c.issues}, spec); got.Outcome != c.want || (got.Reason != "") != (c.want == result.KnownIssue) {
-			t.Errorf("%s: got %q (%s), want %q", name, got.Outcome, got.Reason, c.want)
-		}
-	}
-}
-
-func TestKnownIssueWithALimitHidesNoOutage(t *testing.T) {
-	cell := matrix.Cell{KnownIssues: []matrix.KnownIssue{{Spec: "s", Check: "header-requests", Reason: "a blip", AtMost: 10}}}
-	for requests, want := range map[int]result.Outcome{0: result.Fail, 1: result.KnownIssue, 10: result.KnownIssue, 11: result.Fail} {
-		spec := result.Spec{ID: "s", Outcome: result.Fail, Failures: []result.Failure{{Check: "header-requests", Requests: requests}}}
-		if got := applyCell(cell, spec).Outcome; got != want {
-			t.Errorf("%d failed requests: got %q, want %q", requests, got, want)
-		}
-	}
-}
-
-func TestRequiredCellMustSupportCore(t *testing.T) {
-	spec := result.Spec{Outcome: result.Unsupported, Labels: []string{result.CoreLabel}}
-	if got := applyCell(matrix.Cell{Required: true}, spec).Outcome; got != result.Fail {
-		t.Errorf("got %q", got)
-	}
+	}()
+	specs, err := Run(ctx, o)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(outcomes(specs)).To(HaveExactElements("hangs: not run"))
+	g.Expect(log.String()).To(ContainSubstring("hangs: not run"), "the spec should have cleaned up and reported")
 }

@@ -2,9 +2,11 @@ package runner
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/trueweight/trueweight/internal/matrix"
@@ -12,55 +14,108 @@ import (
 	"github.com/trueweight/trueweight/suites"
 )
 
-// Check refuses a focus or a list of known issues that Run would refuse.
-func Check(cell matrix.Cell, focus string) error {
-	if _, err := selectSpecs(focus); err != nil {
+// Suite is the specs that a program can run: ours, and any that another module added.
+type Suite []suites.Spec
+
+// Check is Suite.Check for our own specs.
+func Check(cell matrix.Cell, focus string) error { return Suite(suites.All()).Check(cell, focus) }
+
+// IDs is Suite.IDs for our own specs.
+func IDs() []string { return Suite(suites.All()).IDs() }
+
+// Check refuses specs, a focus or a list of known issues that cannot be run as they are written.
+func (s Suite) Check(cell matrix.Cell, focus string) error {
+	if err := s.checkSpecs(); err != nil {
 		return err
 	}
-	all := suites.All()
+	if _, err := s.Select(focus); err != nil {
+		return err
+	}
 	for _, issue := range cell.KnownIssues {
-		i := slices.IndexFunc(all, func(spec suites.Spec) bool { return spec.ID == issue.Spec })
+		i := s.index(issue.Spec)
 		if i < 0 {
-			return fmt.Errorf("a known issue names the spec %q, which does not exist: use one of %s", issue.Spec, strings.Join(IDs(), ", "))
+			return fmt.Errorf("a known issue names the spec %q, which does not exist: use one of %s", issue.Spec, strings.Join(s.IDs(), ", "))
 		}
-		if cell.Required && slices.Contains(all[i].Labels, result.CoreLabel) {
+		if cell.Required && slices.Contains(s[i].Labels, result.CoreLabel) {
 			return fmt.Errorf("a known issue names the core spec %q in a required cell: remove it, or waive the provider", issue.Spec)
 		}
 	}
 	return nil
 }
 
-// IDs returns every spec of the whole suite.
-func IDs() []string {
+// An ID becomes a label, a folder and part of a namespace's name.
+var plainID = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+
+func (s Suite) checkSpecs() error {
+	for i, spec := range s {
+		switch {
+		case !plainID.MatchString(spec.ID):
+			return fmt.Errorf("the spec ID %q must start with a lower-case letter, and hold only those, digits and hyphens", spec.ID)
+		case s.index(spec.ID) != i:
+			return fmt.Errorf("two specs have the ID %q: rename one", spec.ID)
+		case spec.Title == "" || spec.Topic == "" || spec.Run == nil:
+			return fmt.Errorf("the spec %q needs a Title, a Topic and a Run function", spec.ID)
+		}
+		for _, label := range spec.AllLabels() {
+			if _, err := types.ValidateAndCleanupLabel(label, types.CodeLocation{}); err != nil {
+				return fmt.Errorf("the spec %q has the label %q: labels and topics must not be empty or hold any of &|!,()/", spec.ID, label)
+			}
+		}
+	}
+	return nil
+}
+
+func (s Suite) index(id string) int {
+	return slices.IndexFunc(s, func(spec suites.Spec) bool { return spec.ID == id })
+}
+
+// IDs returns every spec of the whole suite, which leaves out the soak.
+func (s Suite) IDs() []string {
 	var ids []string
-	for _, spec := range suites.All() {
-		if !soaks(spec) {
+	for _, spec := range s {
+		if !isSoak(spec) {
 			ids = append(ids, spec.ID)
 		}
 	}
 	return ids
 }
 
-func soaks(spec suites.Spec) bool { return slices.Contains(spec.AllLabels(), suites.SoakLabel) }
+func isSoak(spec suites.Spec) bool { return slices.Contains(spec.AllLabels(), suites.SoakLabel) }
 
-func selectSpecs(focus string) ([]suites.Spec, error) {
+// Select returns the specs that match a Ginkgo label filter. That none does is an error.
+func (s Suite) Select(focus string) (Suite, error) {
 	focus = strings.TrimSpace(focus)
 	matches, err := types.ParseLabelFilter(focus)
 	if err != nil {
 		return nil, fmt.Errorf("the focus %q is not a label filter: join labels with ||, && and !, as in \"core && !abort\"", focus)
 	}
-	var selected []suites.Spec
-	var labels []string
-	for _, spec := range suites.All() {
-		labels = append(labels, spec.AllLabels()...)
-		// A filter such as "!core" matches a soak without asking for one.
-		if matches(spec.AllLabels()) && (!soaks(spec) || !matches(nil)) {
-			selected = append(selected, spec)
-		}
-	}
+	// A filter such as "!core" matches a soak without asking for one.
+	selected := slices.DeleteFunc(slices.Clone(s), func(spec suites.Spec) bool { return !matches(spec.AllLabels()) || isSoak(spec) && matches(nil) })
 	if len(selected) == 0 {
-		slices.Sort(labels)
-		return nil, fmt.Errorf("the focus %q selects no spec: the labels are %s", focus, strings.Join(slices.Compact(labels), ", "))
+		return nil, fmt.Errorf("the focus %q selects no spec: %s", focus, s.suggest(focus))
 	}
 	return selected, nil
+}
+
+// suggest offers the nearest label for a word that is none. If nothing is near, it lists them all.
+func (s Suite) suggest(focus string) string {
+	var labels []string
+	for _, spec := range s {
+		labels = append(labels, spec.AllLabels()...)
+	}
+	slices.Sort(labels)
+	labels = slices.Compact(labels)
+	for word := range strings.FieldsFuncSeq(strings.ToLower(focus), func(r rune) bool { return strings.ContainsRune("&|!,() ", r) }) {
+		distance := func(label string) int {
+			if label != word && (label == "topic-"+word || strings.HasPrefix(label, word)) {
+				return 1
+			}
+			return levenshtein.ComputeDistance(word, label)
+		}
+		nearest := slices.MinFunc(labels, func(a, b string) int { return distance(a) - distance(b) })
+		if d := distance(nearest); d > 0 && d <= max(2, len(word)/3) {
+			return fmt.Sprintf("there is no label %q; did you mean %q?", word, nearest)
+		}
+	}
+	return "the labels are " + strings.Join(labels, ", ")
 }

@@ -34,6 +34,8 @@ const (
 	tempDir     = root + "/tmp"
 	rolloutsDir = root + "/rollouts"
 	providerDir = root + "/gateway"
+	// networkSocket lends sockets to specs that run outside the sandbox.
+	networkSocket = root + "/network"
 
 	backendImage = "trueweight-backend"
 )
@@ -52,7 +54,9 @@ type Cluster struct {
 	PluginRBAC string
 	Log        *progress.Log
 
-	nsenter   string
+	nsenter string
+	// hostRoot is the path by which the host sees the root of the sandbox.
+	hostRoot  string
 	processes *process.Group
 	plane     *controlplane.ControlPlane
 	stopPods  func()
@@ -82,7 +86,13 @@ func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
 	return providers.Target(c.Provider, c.Cell, c.plane.Kubeconfig, backendImage, func(l providers.Listener) int32 { return l.Port }), nil
 }
 
-func (c *Cluster) enter() (err error) {
+func (c *Cluster) enter() error {
+	// Until Enter mounts another /proc, this is the id by which the host knows the process.
+	hostPID, err := os.Readlink("/proc/self")
+	if err != nil {
+		return err
+	}
+	c.hostRoot = filepath.Join("/proc", hostPID, "root")
 	if c.nsenter, err = Enter(); err != nil {
 		return err
 	}
@@ -93,6 +103,9 @@ func (c *Cluster) enter() (err error) {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
 		}
+	}
+	if _, err := sandbox.LendSockets(networkSocket); err != nil {
+		return err
 	}
 	// Sockets and other temporary files then go with the sandbox too, even after a kill.
 	return os.Setenv("TMPDIR", tempDir)
@@ -161,6 +174,15 @@ func (c *Cluster) Components() []result.Component {
 func (c *Cluster) CollectLogs(_ context.Context, dir string) error {
 	return os.CopyFS(dir, os.DirFS(logDir))
 }
+
+// FromHost implements cluster.Sandboxed.
+func (c *Cluster) FromHost(t target.Target) target.Target {
+	t.Kubeconfig, t.Network = c.hostRoot+t.Kubeconfig, c.hostRoot+networkSocket
+	return t
+}
+
+// LogDirFromHost implements cluster.Sandboxed.
+func (c *Cluster) LogDirFromHost() string { return c.hostRoot + logDir }
 
 // HowToEnter implements cluster.Cluster.
 func (c *Cluster) HowToEnter() string {

@@ -21,13 +21,6 @@ import (
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
-// reported maps what a GatewayClass can report to our features. The API has no name for the others.
-var reported = map[gatewayv1.FeatureName]feature.Feature{
-	"GRPCRoute":                        feature.GRPCRoute,
-	"HTTPRouteRequestMirror":           feature.Mirror,
-	"HTTPRouteRequestPercentageMirror": feature.MirrorPercent,
-}
-
 // streams are used only when named, since a spec's route would take the whole listener.
 var streams = map[feature.Feature]target.Protocol{feature.TCPRoute: target.TCP, feature.TLSRoute: target.TLS, feature.UDPRoute: target.UDP}
 
@@ -45,7 +38,7 @@ func (c *Cluster) observeGateway(ctx context.Context, wanted request) error {
 		}
 		features = feature.Set{}
 		for _, supported := range class.Status.SupportedFeatures {
-			if name, ok := reported[supported.Name]; ok {
+			if name := feature.Feature(supported.Name); streams[name] == "" {
 				features[name] = true
 			}
 		}

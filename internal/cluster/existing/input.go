@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -56,11 +55,15 @@ func parseFeatures(typed []string) (feature.Set, error) {
 	}
 	set := feature.Set{}
 	for _, text := range typed {
-		switch name := feature.Feature(strings.ToLower(strings.TrimSpace(text))); {
-		case slices.Contains(feature.Gateway(), name):
+		text = strings.TrimSpace(text)
+		if name, ok := feature.Parse(text); ok {
 			set[name] = true
-		case name != "none" && name != "":
-			return nil, fmt.Errorf("--features has the unknown feature %q: use none, or some of %s", text, feature.Gateway())
+		} else if !strings.EqualFold(text, "none") && text != "" {
+			var names []string
+			for _, name := range feature.Gateway() {
+				names = append(names, string(name))
+			}
+			return nil, fmt.Errorf("--features has the unknown feature %q: use none, or some of %s", text, strings.Join(names, ", "))
 		}
 	}
 	return set, nil

@@ -83,7 +83,7 @@ func (c *Cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
 			return nil //nolint:nilerr // It ends the wait, and is returned below.
 		}
 		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
-			return fmt.Errorf("its conditions are %v", pod.Status.Conditions)
+			return fmt.Errorf("its conditions are %s", kube.Conditions(pod.Status.Conditions))
 		}
 		return nil
 	})

@@ -64,7 +64,7 @@ func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (status 
 				}
 			}
 		}
-		return fmt.Errorf("%s has %d pods labelled %s, with the conditions %v", w.Namespace, len(pods), labels.Set(w.Labels), conditions)
+		return fmt.Errorf("%s has %d pods labelled %s, with the conditions %s", w.Namespace, len(pods), labels.Set(w.Labels), kube.Conditions(conditions))
 	})
 	return status, err
 }

@@ -106,6 +106,6 @@ func (c *Client) established(name string) func(context.Context) error {
 				return nil
 			}
 		}
-		return fmt.Errorf("its conditions are %v", crd.Status.Conditions)
+		return fmt.Errorf("its conditions are %s", Conditions(crd.Status.Conditions))
 	}
 }

@@ -1,26 +1,47 @@
 package kube
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/e2e-framework/klient/wait"
 )
 
-const pollInterval = 100 * time.Millisecond
+const (
+	pollInterval     = 100 * time.Millisecond
+	progressInterval = 15 * time.Second
+)
+
+type progressKey struct{}
+
+// WithProgress returns a context under which a long Await says from time to time what it is waiting for.
+func WithProgress(ctx context.Context, printf func(format string, args ...any)) context.Context {
+	return context.WithValue(ctx, progressKey{}, printf)
+}
 
 // Await polls until check returns nil. On a timeout the error says what was awaited and what was last seen.
 func Await(ctx context.Context, what string, timeout time.Duration, check func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	last := errors.New("no answer")
+	printf, _ := ctx.Value(progressKey{}).(func(string, ...any))
+	announced := time.Now()
 	err := wait.For(func(ctx context.Context) (bool, error) {
 		err := check(ctx)
 		// A check that the deadline cut short says less than the one before it.
 		if ctx.Err() == nil {
 			last = err
+		}
+		if err != nil && printf != nil && time.Since(announced) > progressInterval {
+			printf("still waiting for %s: %v", what, last)
+			announced = time.Now()
 		}
 		return err == nil, nil
 	}, wait.WithContext(bounded), wait.WithTimeout(timeout), wait.WithInterval(pollInterval), wait.WithImmediate())
@@ -32,4 +53,36 @@ func Await(ctx context.Context, what string, timeout time.Duration, check func(c
 	default:
 		return fmt.Errorf("waited %s for %s: %w", timeout, what, last)
 	}
+}
+
+// Deleted is a check for Await that passes once the object is gone.
+func (c *Client) Deleted(object client.Object) func(context.Context) error {
+	return check(c.conditions.ResourceDeleted(object), "it is still there")
+}
+
+// check turns one of e2e-framework's conditions into a check for Await.
+func check(condition func(context.Context) (bool, error), otherwise string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		met, err := condition(ctx)
+		if err == nil && !met {
+			err = errors.New(otherwise)
+		}
+		return err
+	}
+}
+
+// Conditions describes an object's status conditions to a person. Every API's conditions have the same fields.
+func Conditions[Condition any](conditions []Condition) string {
+	var common []metav1.Condition
+	data, _ := json.Marshal(conditions) // API objects always encode.
+	_ = json.Unmarshal(data, &common)
+	var parts []string
+	for _, c := range common {
+		part := fmt.Sprintf("%s=%s", c.Type, c.Status)
+		if why := cmp.Or(c.Message, c.Reason); why != "" && c.Status != metav1.ConditionTrue {
+			part += " (" + why + ")"
+		}
+		parts = append(parts, part)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }

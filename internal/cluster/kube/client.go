@@ -3,6 +3,7 @@ package kube
 
 import (
 	"fmt"
+	"net"
 	"sync"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/e2e-framework/klient"
+	"sigs.k8s.io/e2e-framework/klient/wait/conditions"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
@@ -23,6 +25,8 @@ const FieldOwner = "trueweight"
 type Client struct {
 	client.Client
 	Config *rest.Config
+
+	conditions *conditions.Condition
 }
 
 // klient uses client-go's global scheme, so the other API groups must be added there.
@@ -33,12 +37,21 @@ var registerTypes = sync.OnceValue(func() error {
 
 // Connect opens the named kubeconfig and no other. An empty context means the file's current one.
 func Connect(kubeconfig, context string) (*Client, error) {
+	return ConnectThrough(net.Dialer{}, kubeconfig, context)
+}
+
+// ConnectThrough is Connect for a cluster that only the dialer can reach.
+func ConnectThrough(dialer net.Dialer, kubeconfig, context string) (*Client, error) {
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
 		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig},
 		&clientcmd.ConfigOverrides{CurrentContext: context},
 	).ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig %s: %w", kubeconfig, err)
+	}
+	// A plain dialer is left out, since client-go has its own with timeouts, and shares connections only with that.
+	if dialer.ControlContext != nil {
+		config.Dial = dialer.DialContext
 	}
 	return New(config)
 }
@@ -56,5 +69,5 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	// Resources(namespace) changes one shared object and so races; the client below it does not.
-	return &Client{Client: c.Resources().GetControllerRuntimeClient(), Config: config}, nil
+	return &Client{Client: c.Resources().GetControllerRuntimeClient(), Config: config, conditions: conditions.New(c.Resources())}, nil
 }

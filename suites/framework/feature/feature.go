@@ -1,25 +1,34 @@
 // Package feature names what a spec can need of a cell. A spec whose needs are not met is "unsupported", never passed.
 package feature
 
-// Feature is one capability of a gateway, its CRDs, the Rollouts version or the cluster.
+import (
+	"strings"
+
+	"sigs.k8s.io/gateway-api/pkg/features"
+)
+
+// Feature is one capability of a gateway, its CRDs, the Rollouts version or the cluster. Where the Gateway API has a
+// name for it, that is its value, and any other of the API's names can be converted to a Feature too.
 type Feature string
 
 // Features of a gateway and its CRDs. HTTPRoute weights and exact header matches are taken for granted.
 const (
-	GRPCRoute     Feature = "grpc-route"
-	TCPRoute      Feature = "tcp-route"
-	TLSRoute      Feature = "tls-route"
-	UDPRoute      Feature = "udp-route"
-	HeaderRegex   Feature = "header-regex"
-	Mirror        Feature = "mirror"
-	MirrorPercent Feature = "mirror-percent"
+	GRPCRoute     = Feature(features.SupportGRPCRoute)
+	TCPRoute      = Feature(features.SupportTCPRoute)
+	TLSRoute      = Feature(features.SupportTLSRoute)
+	UDPRoute      = Feature(features.SupportUDPRoute)
+	Mirror        = Feature(features.SupportHTTPRouteRequestMirror)
+	MirrorPercent = Feature(features.SupportHTTPRouteRequestPercentageMirror)
+
+	// HeaderRegex means that header matches may be regular expressions.
+	HeaderRegex Feature = "header-regex"
 	// RouteStatus means that the gateway writes route conditions with observedGeneration.
 	RouteStatus Feature = "route-status"
 	// SeparateProxy means that traffic keeps flowing while the gateway's controller is stopped.
 	SeparateProxy Feature = "separate-proxy"
 )
 
-// Gateway lists the features that depend on the gateway, which a user may name for an existing cluster.
+// Gateway lists the features that depend on the gateway, and that our own specs need.
 func Gateway() []Feature {
 	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy}
 }
@@ -36,7 +45,36 @@ const (
 const OnlyBeta Feature = "crds-without-v1"
 
 // RuleNames means that the CRDs keep the name of an HTTPRoute's rule.
-const RuleNames Feature = "rule-names"
+const RuleNames = Feature(features.SupportHTTPRouteNamedRouteRule)
 
 // Set is the features that a cell has.
 type Set map[Feature]bool
+
+// Of returns the set of the features that are named as a GatewayClass or a conformance report names them.
+func Of(names ...features.FeatureName) Set {
+	set := Set{}
+	for _, name := range names {
+		set[Feature(name)] = true
+	}
+	return set
+}
+
+// shortNames are also accepted from users.
+var shortNames = map[string]Feature{
+	"grpc-route": GRPCRoute, "tcp-route": TCPRoute, "tls-route": TLSRoute, "udp-route": UDPRoute, "mirror": Mirror, "mirror-percent": MirrorPercent,
+}
+
+// Parse returns the gateway's feature that a user typed, in any letter case.
+func Parse(typed string) (Feature, bool) {
+	known := Gateway()
+	for name := range features.SetsToNamesSet(features.AllFeatures) {
+		known = append(known, Feature(name))
+	}
+	for _, feature := range known {
+		if strings.EqualFold(typed, string(feature)) {
+			return feature, true
+		}
+	}
+	feature, ok := shortNames[strings.ToLower(typed)]
+	return feature, ok
+}

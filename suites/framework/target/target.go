@@ -3,11 +3,13 @@ package target
 
 import (
 	"context"
+	"net"
 
+	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
-// Target is all that a spec knows about the cluster that it runs on. It crosses to the workers as JSON.
+// Target is all that a spec knows about the cluster that it runs on. It reaches Ginkgo's processes as JSON.
 type Target struct {
 	// Kubeconfig is a path. An empty Context means that file's current one.
 	Kubeconfig string
@@ -28,6 +30,16 @@ type Target struct {
 	NamespaceLabels map[string]string
 	// Shared is set on a user's own cluster, where no spec may stop a component, write an invalid rule or empty a backend.
 	Shared bool
+	// Network is set when the spec runs outside the cluster's private network. See Dialer.
+	Network string
+}
+
+// Dialer returns the dialer that reaches the API server, the listeners and, on the embedded cluster, the Pods.
+func (t Target) Dialer() net.Dialer {
+	if t.Network == "" {
+		return net.Dialer{}
+	}
+	return sandbox.Dialer(t.Network)
 }
 
 // Protocol is the protocol of a Gateway listener.

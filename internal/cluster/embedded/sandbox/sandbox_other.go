@@ -6,7 +6,10 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"os/exec"
+	"syscall"
 )
 
 // Command is unsupported on this system.
@@ -17,3 +20,11 @@ func Enter(...string) (string, error) { return "", errors.ErrUnsupported }
 
 // PrivateDir is unsupported on this system.
 func PrivateDir(string) error { return errors.ErrUnsupported }
+
+// LendSockets is unsupported on this system.
+func LendSockets(string) (io.Closer, error) { return nil, errors.ErrUnsupported }
+
+// Dialer is unsupported on this system.
+func Dialer(string) net.Dialer {
+	return net.Dialer{ControlContext: func(context.Context, string, string, syscall.RawConn) error { return errors.ErrUnsupported }}
+}
