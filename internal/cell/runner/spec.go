@@ -37,6 +37,8 @@ type specRun struct {
 	spec suites.Spec
 	run  *remote.Client
 	job  Job
+	// quiet leaves progress to Ginkgo's --poll-progress-after.
+	quiet bool
 
 	faults *remote.Faults
 	env    *framework.Env
@@ -58,7 +60,9 @@ func (r *specRun) body(ctx ginkgo.SpecContext) {
 	ginkgo.DeferCleanup(r.cleanUp, ginkgo.NodeTimeout(cleanupTime))
 	must(r.prepare(ctx))
 	defer ctx.AttachProgressReporter(r.env.Progress)()
-	go r.reportProgress(ctx)
+	if !r.quiet {
+		go r.reportProgress(ctx)
+	}
 
 	r.env.Run(r.spec.Run)
 	if ctx.Err() != nil {

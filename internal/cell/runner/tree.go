@@ -32,9 +32,8 @@ type Tree struct {
 	Close func(context.Context) error
 
 	// Set in each process before its first spec.
-	run          *remote.Client
-	job          Job
-	stopWatching func()
+	run *remote.Client
+	job Job
 }
 
 // Run builds the tree and runs it.
@@ -54,26 +53,15 @@ func (t *Tree) Run(test ginkgo.GinkgoTestingT, config types.SuiteConfig) bool {
 
 	ginkgo.SynchronizedBeforeSuite(func(ctx ginkgo.SpecContext) []byte {
 		if focus == nil {
-			must(errors.New("Ginkgo's flags select none of the Trueweight specs")) //nolint:staticcheck // A name.
+			must(errors.New("none of the Trueweight specs is left after Ginkgo's filters"))
 		}
+		ginkgo.DeferCleanup(t.finish, ginkgo.NodeTimeout(3*cleanupTime))
 		socket, err := t.Open(ctx, *focus)
 		must(err)
 		return []byte(socket)
 	}, func(ctx ginkgo.SpecContext, socket []byte) {
 		must(t.connect(ctx, string(socket)))
 	})
-	ginkgo.SynchronizedAfterSuite(func() {
-		if t.stopWatching != nil {
-			t.stopWatching()
-		}
-	}, func(ctx ginkgo.SpecContext) {
-		if t.run != nil {
-			_ = remote.Tell(ctx, t.run, "Finish", remote.None{}) // The run may end before it has answered.
-		}
-		if t.Close != nil {
-			must(t.Close(ctx))
-		}
-	}, ginkgo.NodeTimeout(3*cleanupTime))
 
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	return ginkgo.RunSpecs(test, description, config)
@@ -107,7 +95,9 @@ func (t *Tree) register(selected Suite, config types.SuiteConfig) {
 		ginkgo.Describe(topic, locationOf(byTopic[topic][0]), func() {
 			for _, spec := range byTopic[topic] {
 				ginkgo.It(spec.ID+": "+spec.Title, t.decorators(spec, config), func(ctx ginkgo.SpecContext) {
-					(&specRun{spec: spec, run: t.run, job: t.job}).body(ctx)
+					// A parallel Ginkgo of the user's would show the run's lines only afterwards, under another spec.
+					quiet := t.Close != nil && config.ParallelTotal > 1
+					(&specRun{spec: spec, run: t.run, job: t.job, quiet: quiet}).body(ctx)
 				})
 			}
 		})
@@ -159,6 +149,16 @@ func (t *Tree) effectiveFocus(selected Suite, config types.SuiteConfig) *string 
 	return new(strings.Join(ids, " || "))
 }
 
+// finish runs in the first process, once the others have ended.
+func (t *Tree) finish(ctx ginkgo.SpecContext) {
+	if t.run != nil {
+		_ = remote.Tell(ctx, t.run, "Finish", remote.None{}) // The run may end before it has answered.
+	}
+	if t.Close != nil {
+		must(t.Close(ctx))
+	}
+}
+
 func (t *Tree) connect(ctx context.Context, socket string) (err error) {
 	if t.run, err = remote.Dial(ctx, socket); err != nil {
 		return err
@@ -167,7 +167,7 @@ func (t *Tree) connect(ctx context.Context, socket string) (err error) {
 		return err
 	}
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	t.stopWatching = stop
+	ginkgo.DeferCleanup(stop)
 	go func() {
 		// The call also returns if the run dies. Either way Ginkgo is interrupted, so that the spec cleans up.
 		_ = remote.Tell(watching, t.run, "AwaitStop", remote.None{})
