@@ -13,7 +13,7 @@ import (
 )
 
 func TestChecksListsEveryCheck(t *testing.T) {
-	declaration := regexp.MustCompile(`(\w+) +(?:framework\.)?Check += "([^"]+)"`)
+	declaration := regexp.MustCompile(`(\w+) +(?:framework\.)?Check += (?:"([^"]+)"|verdict\.)`)
 	declared := 0
 	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -22,7 +22,7 @@ func TestChecksListsEveryCheck(t *testing.T) {
 		source, err := os.ReadFile(path)
 		for _, match := range declaration.FindAllStringSubmatch(string(source), -1) {
 			declared++
-			if !slices.Contains(Checks(), framework.Check(match[2])) {
+			if match[2] != "" && !slices.Contains(Checks(), framework.Check(match[2])) {
 				t.Errorf("%s declares the check %s: add it to Checks in checks.go", path, match[1])
 			}
 		}

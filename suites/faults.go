@@ -116,7 +116,7 @@ func startWithTesters(e *framework.Env, later ...int32) *framework.Probe {
 }
 
 // gatewayControllerStopped takes three Rollouts through one outage: one is promoted, one aborted by hand, and one
-// aborted by its analysis while it waits at the maximum weight, where the controller is least willing to go on.
+// aborted by its analysis while it waits at the maximum weight, where the controller is most likely to stay stuck.
 func gatewayControllerStopped(e *framework.Env) {
 	// The controller asks again after 10 s whether a weight has arrived, so this spans a second answer.
 	const twoChecks = 12 * time.Second
@@ -128,7 +128,7 @@ func gatewayControllerStopped(e *framework.Env) {
 	for _, app := range apps {
 		app.MarkCanaryService()
 		app.Strategy.Steps = framework.Pauses(20, 100)
-		// No plugin can hold back the canary's scale-down, and until the gateway hears of the abort it needs those pods.
+		// No plugin can hold back the canary's scale-down, and the gateway needs those pods until it has applied the abort.
 		app.Strategy.AbortScaleDownDelaySeconds = new(int32(600))
 	}
 	analysed.Strategy.Analysis = &rolloutsv1.RolloutAnalysisBackground{RolloutAnalysis: rolloutsv1.RolloutAnalysis{
@@ -188,7 +188,7 @@ func expectHeld(e *framework.Env, app *framework.App, why string) {
 	}
 }
 
-// patientAnalysis measures again and again, and is content until failAnalysis.
+// patientAnalysis keeps measuring, and succeeds until failAnalysis is called.
 func patientAnalysis(e *framework.Env, ip string) *rolloutsv1.AnalysisTemplate {
 	template := doomedAnalysis(e, ip)
 	metric := &template.Spec.Metrics[0]

@@ -30,7 +30,7 @@ func headerFidelity(e *framework.Env) {
 	}}
 	impatient := app.Rule(framework.HTTPRoute, "/slow")
 	impatient.Timeouts = &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("500ms"))}
-	// One header outranks any number of query parameters, so the copy of the first rule takes from the last.
+	// One header outranks any number of query parameters, so a header copy of the first rule would take requests from the last.
 	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, framework.Rule("/orders", neighbour), impatient, neighbourByQuery(e))
 
 	app.Strategy.Steps = []framework.Step{framework.Scale(1), testerStep(), framework.Pause()}

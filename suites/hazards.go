@@ -11,7 +11,7 @@ import (
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
-// writtenValue is the check that a route holds no value which a gateway may choke on.
+// writtenValue is the check that a route holds no value which can break a gateway.
 const writtenValue framework.Check = "written-value"
 
 // hazards are states in which one Rollout's route has stopped a whole gateway.
@@ -25,7 +25,7 @@ func hazards() []Spec {
 			Run: func(e *framework.Env) {
 				app := e.App
 				app.Strategy.Steps = framework.Pauses(100)
-				// The gateway first sees the route mid-canary: a freeze at rest would keep the neighbours from ever starting.
+				// The gateway first sees the route mid-canary: if it froze any earlier, the neighbours would never start.
 				e.Create()
 				app.Deploy("v2")
 				app.AwaitPause()

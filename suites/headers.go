@@ -16,7 +16,7 @@ func headers() []Spec {
 	const topic = "Header routes"
 	return []Spec{
 		{
-			// Removing one of two header rules can stall a whole gateway, which other specs would take for their own fault.
+			// Removing one of two header rules can stall a whole gateway, which would fail the specs beside it.
 			ID: "header-lifecycle", Topic: topic, Alone: true, Seconds: 50,
 			Title: "Two header routes reach only the canary at any weight, and removing one harms neither the other, a rule added since, nor a neighbour's edit",
 			Run:   headerLifecycle,
@@ -131,7 +131,7 @@ func headerCanaryRestart(e *framework.Env) {
 	}
 	testers := watchTesters(app)
 	late := app.Watch("late testers", app.Route.Request("/", "X-Late", "yes"))
-	// A pod that was made unready stays so until it is replaced, which lets the spec take its time in between.
+	// A pod that was made unready stays so until it is replaced, so the steps in between need not hurry.
 	spoil := func(revision string, through traffic.Request) (replace func()) {
 		pod := app.Pods(revision)[0]
 		app.Break(revision, backend.Unready, through)

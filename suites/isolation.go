@@ -51,7 +51,7 @@ func badConfig(e *framework.Env) {
 		app.Deploy("v2")
 	}
 
-	// The good Rollout starts last and goes further, so the others have had their time.
+	// The good Rollout starts last and goes further, so the others have had time to do harm.
 	good.Deploy("v2")
 	good.ExpectPaused(20)
 	good.Promote()

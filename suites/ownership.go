@@ -107,7 +107,7 @@ func userRules(e *framework.Env) {
 	app.Strategy.Steps = []framework.Step{
 		framework.Scale(1), framework.HeaderRoute("beta", "X-Beta", rolloutsv1.StringMatch{Exact: "yes"}), framework.Weight(100), framework.Pause(),
 	}
-	// Keeping the pods leaves only the plugin to judge. What happens when they go is for canaryRuleAfterAbort.
+	// With the pods kept, only the plugin can be at fault. canaryRuleAfterAbort covers what happens when they go.
 	app.Strategy.AbortScaleDownDelaySeconds = new(int32(600))
 	e.Start()
 

@@ -43,7 +43,7 @@ func promotion() []Spec {
 			ID: "promote-slow-endpoints", Topic: topic, Unsafe: addsPolicy, Seconds: 35,
 			Title: "The old version does not answer again while the stable Service's endpoints lag behind a promotion",
 			Run: func(e *framework.Env) {
-				// The old pod must outlive the lag, so that going back to it shows as what it is.
+				// The old pod must outlive the lag, so that a request sent back to it counts as misrouted and not as failed.
 				e.App.Strategy.ScaleDownDelaySeconds = new(int32(30))
 				startCanary(e, 100)
 				promoteWithSlowEndpoints(e)

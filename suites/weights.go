@@ -23,8 +23,8 @@ func weights() []Spec {
 			},
 		},
 		{
-			// Alone, because other specs' changes restart a round-robin balancer, and each restart costs so rare a backend
-			// part of a turn.
+			// Alone, because other specs' changes restart a round-robin balancer, and each restart lowers the share of
+			// a backend with so small a weight.
 			ID: "fine-weights", Topic: topic, Needs: []feature.Feature{feature.MaxTrafficWeight}, Alone: true, Seconds: 20,
 			Title: "With a maxTrafficWeight of 1,000, a step of 5 gets half a percent",
 			Run: func(e *framework.Env) {

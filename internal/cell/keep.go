@@ -80,7 +80,7 @@ func howToUse(c cluster.Cluster, t target.Target, dir string) (string, error) {
 	if t.Context != "" {
 		kubectl = shellescape.QuoteCommand([]string{kubectl, "--kubeconfig", t.Kubeconfig, "--context", t.Context})
 	}
-	fmt.Fprintf(&text, "\nFrom there, start a sample app and call it. To begin a canary, change v1 to v2 in the file and apply it again.\n"+
+	fmt.Fprintf(&text, "\nFrom there, start a sample app and call it. To begin a canary, set its --revision to v2 and apply it again.\n"+
 		"  %s apply -f %s\n  curl -H 'Host: %s' http://%s/", kubectl, shellescape.Quote(path), hostname, t.Listeners[target.HTTP].Address)
 	return text.String(), nil
 }

@@ -72,7 +72,7 @@ func TestAnInterruptEndsACommandThatWaitsForInput(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	for _, command := range []string{"matrix", "matrix validate", "gate", "report"} {
-		root := newRoot()
+		root := Additions{}.newRoot()
 		root.SetArgs(append(strings.Fields(command), "--matrix", pipe))
 		root.SetOut(io.Discard)
 		w.Expect(exit.Of(root.ExecuteContext(ctx))).To(Equal(exit.CannotRun), command)

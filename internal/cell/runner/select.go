@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/trueweight/trueweight/internal/matrix"
@@ -82,40 +81,21 @@ func (s Suite) IDs() []string {
 
 func isSoak(spec suites.Spec) bool { return slices.Contains(spec.AllLabels(), suites.SoakLabel) }
 
-// Select returns the specs that match a Ginkgo label filter. That none does is an error.
+// Select returns the specs that match a Ginkgo label filter. That none does is an error, as is a label that no spec has.
 func (s Suite) Select(focus string) (Suite, error) {
-	focus = strings.TrimSpace(focus)
-	matches, err := types.ParseLabelFilter(focus)
-	if err != nil {
-		return nil, fmt.Errorf("the focus %q is not a label filter: join labels with ||, && and !, as in \"core && !abort\"", focus)
+	var names matrix.Suite
+	for _, spec := range s {
+		names.Specs = append(names.Specs, matrix.Spec{ID: spec.ID, Labels: spec.AllLabels()})
 	}
+	focus = strings.TrimSpace(focus)
+	if err := names.CheckFilter(focus); err != nil {
+		return nil, fmt.Errorf("focus: %w", err)
+	}
+	matches := types.MustParseLabelFilter(focus)
 	// A filter such as "!core" matches a soak without asking for one.
 	selected := slices.DeleteFunc(slices.Clone(s), func(spec suites.Spec) bool { return !matches(spec.AllLabels()) || isSoak(spec) && matches(nil) })
 	if len(selected) == 0 {
-		return nil, fmt.Errorf("the focus %q selects no spec: %s", focus, s.suggest(focus))
+		return nil, fmt.Errorf("focus: %.64q selects only the soak, which runs only when it is named", focus)
 	}
 	return selected, nil
-}
-
-// suggest offers the nearest label for a word that is none. If nothing is near, it lists them all.
-func (s Suite) suggest(focus string) string {
-	var labels []string
-	for _, spec := range s {
-		labels = append(labels, spec.AllLabels()...)
-	}
-	slices.Sort(labels)
-	labels = slices.Compact(labels)
-	for word := range strings.FieldsFuncSeq(strings.ToLower(focus), func(r rune) bool { return strings.ContainsRune("&|!,() ", r) }) {
-		distance := func(label string) int {
-			if label != word && (label == "topic-"+word || strings.HasPrefix(label, word)) {
-				return 1
-			}
-			return levenshtein.ComputeDistance(word, label)
-		}
-		nearest := slices.MinFunc(labels, func(a, b string) int { return distance(a) - distance(b) })
-		if d := distance(nearest); d > 0 && d <= max(2, len(word)/3) {
-			return fmt.Sprintf("there is no label %q; did you mean %q?", word, nearest)
-		}
-	}
-	return "the labels are " + strings.Join(labels, ", ")
 }

@@ -22,11 +22,9 @@ func TestCheck(t *testing.T) {
 
 func TestMistypedFocusSuggestsALabel(t *testing.T) {
 	for focus, want := range map[string]string{
-		"croe":                    `did you mean "core"?`,
-		"core && header-lifecycl": `did you mean "header-lifecycle"?`,
-		"Promotion":               `did you mean "topic-promotion"?`,
-		"core && grpc":            "the labels are abort, ",
-		"zzzzzzzz":                "the labels are abort, ",
+		"croe":                    `"core"`,
+		"core || header-lifecycl": `"header-lifecycle"`,
+		"core && grpc":            "selects no spec",
 	} {
 		NewWithT(t).Expect(Check(matrix.Cell{}, focus)).To(MatchError(ContainSubstring(want)), focus)
 	}
