@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onsi/gomega"
 
@@ -59,7 +60,17 @@ func (e *Env) Check(check Check) gomega.Gomega {
 
 // Failf ends the spec with a failure.
 func (e *Env) Failf(check Check, format string, args ...any) {
-	e.report(check, fmt.Sprintf(format, args...))
+	e.end(timed(check, fmt.Sprintf(format, args...)))
+}
+
+// timed returns a failure that is seen now, and that a stalled machine or a dead component may therefore explain.
+func timed(check Check, message string) result.Failure {
+	now := time.Now().UTC()
+	return result.Failure{Check: string(check), Message: message, From: now, Until: now}
+}
+
+func (e *Env) end(failure result.Failure) {
+	e.record(failure)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.failedAt = callerInSpec()
@@ -118,9 +129,13 @@ func (e *Env) Notef(format string, args ...any) {
 	e.result.Notes = append(e.result.Notes, fmt.Sprintf(format, args...))
 }
 
-// report records a failure and lets the spec go on.
+// report records a failure that counts whatever disturbed the cell, such as a wrong write, and lets the spec go on.
 func (e *Env) report(check Check, message string) {
+	e.record(result.Failure{Check: string(check), Message: message})
+}
+
+func (e *Env) record(failure result.Failure) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.result.Failures = append(e.result.Failures, result.Failure{Check: string(check), Message: message})
+	e.result.Failures = append(e.result.Failures, failure)
 }

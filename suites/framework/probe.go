@@ -8,6 +8,7 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
+	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
 	"github.com/trueweight/trueweight/suites/traffic"
@@ -144,22 +145,29 @@ func (p *Probe) ExpectSplit(want traffic.Split) {
 		p.expected.EndExcuses(time.Now())
 	}
 	judge := p.traffic.Sample(e.Ctx, want)
-	p.recordTransition(verdict.Sample{Cause: cause, Moved: moved, Want: want, Seen: judge.Seen})
+	transition := p.recordTransition(verdict.Sample{Cause: cause, Moved: moved, Want: want, Seen: judge.Seen})
 
 	seen := fmt.Sprintf("%s in %.0f answers", judge.Seen, judge.Seen.Total())
+	wrongSplit := func(saw string) {
+		failure := timed(SplitCheck, fmt.Sprintf("%s after %s: wanted %s; %s", p.Name, cause.Name, want, saw))
+		if transition.Answers > 0 {
+			failure.Measured = &transition.Measured
+		}
+		e.end(failure)
+	}
 	switch {
 	case waitErr != nil:
-		e.Failf(SplitCheck, "%s after %s: wanted %s; %v, and then saw %s", p.Name, cause.Name, want, waitErr, seen)
+		wrongSplit(fmt.Sprintf("%v, and then saw %s", waitErr, seen))
 	case judge.Verdict() == traffic.Undecided:
 		e.Failf(SampleSize, "%s after %s: wanted %s; saw %s, which are too few to judge", p.Name, cause.Name, want, seen)
 	case judge.Verdict() == traffic.Wrong:
-		e.Failf(SplitCheck, "%s after %s: wanted %s; saw %s", p.Name, cause.Name, want, seen)
+		wrongSplit("saw " + seen)
 	}
 	p.split, p.pending = want, nil
 	p.expected.Allow(time.Now(), want)
 }
 
-func (p *Probe) recordTransition(sample verdict.Sample) {
+func (p *Probe) recordTransition(sample verdict.Sample) result.Transition {
 	e := p.env
 	if p.app != nil {
 		sample.Canary = p.app.canary
@@ -173,6 +181,7 @@ func (p *Probe) recordTransition(sample verdict.Sample) {
 		transition.Name += " (" + p.Name + ")"
 	}
 	e.result.Transitions = append(e.result.Transitions, transition)
+	return transition
 }
 
 // Records returns the outcome of every request so far. An answer from a revision that was not allowed is a failure.

@@ -7,7 +7,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/backend"
 )
 
@@ -54,7 +53,8 @@ func TestWaitsEndTheSpecUnderTheirCheck(t *testing.T) {
 			body(e)
 			t.Error("the spec went on")
 		})
-		NewWithT(t).Expect(e.result.Failures).To(ConsistOf(result.Failure{Check: string(RolloutState), Message: want}))
+		NewWithT(t).Expect(e.result.Failures).To(ConsistOf(And(
+			HaveField("Check", string(RolloutState)), HaveField("Message", want), HaveField("From", Not(BeZero())))))
 	}
 }
 

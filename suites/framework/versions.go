@@ -100,7 +100,7 @@ func (r *Route) Writes() int {
 func (r *Route) judge(ctx context.Context) {
 	if r.exists {
 		if _, err := r.get(ctx); err != nil {
-			r.env.report(NeighbourObjects, fmt.Sprintf("wanted route %s to be there at the end; saw: %v", r.Name, err))
+			r.env.record(timed(NeighbourObjects, fmt.Sprintf("wanted route %s to be there at the end; saw: %v", r.Name, err)))
 		}
 	}
 	if harm := r.history().Harm(); harm != nil {

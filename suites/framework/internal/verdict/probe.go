@@ -49,7 +49,9 @@ func (t Timeline) Judge(p Probe, ended time.Time) (result.Probe, []result.Failur
 	for _, check := range slices.Sorted(maps.Keys(byCheck)) {
 		failed := byCheck[check]
 		first, last := failed[0], failed[len(failed)-1]
-		failures = append(failures, result.Failure{Check: check, Requests: len(failed), Message: fmt.Sprintf(
+		byEnd := func(a, b traffic.Record) int { return a.Done.Compare(b.Done) }
+		from, until := slices.MinFunc(failed, byEnd).Done.UTC(), slices.MaxFunc(failed, byEnd).Done.UTC()
+		failures = append(failures, result.Failure{Check: check, Requests: len(failed), From: from, Until: until, Message: fmt.Sprintf(
 			"%s: wanted no failed request; saw %d of %d, from %.1f s (%s) to %.1f s; the first: %v",
 			p.Name, len(failed), totals.Requests, t.Seconds(first.At), t.describe(first.At), t.Seconds(last.At), first.Err)})
 	}
