@@ -7,6 +7,9 @@ RESULTS ?= results
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 
+PLUGIN_VERSION = $(shell hack/plugin-version)
+PLUGIN_LDFLAGS = -s -w -X main.version=$(PLUGIN_VERSION)
+
 # $(call flag,NAME,VARIABLE) passes a variable that is set as one word, whatever it holds.
 quote = '$(subst ','\'',$(1))'
 flag = $(if $($(2)),--$(1)=$(call quote,$($(2))))
@@ -31,9 +34,13 @@ test: go ## Run the unit tests, and the plugin's tests against a real API server
 	CLUSTER= ATTACH= go test -timeout 30m ./...
 	@echo 'The specs were left out, since they need a cluster: run them with `make e2e`.'
 
+.PHONY: race
+race: go ## Run the tests of the plugin's calls and its follower under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race ./plugin/internal/router ./plugin/internal/follow
+
 .PHONY: plugin
 plugin: go ## Build bin/gatewayapi-plugin, static and stripped
-	go build -buildvcs=false -ldflags='-s -w' -o bin/gatewayapi-plugin ./cmd/gatewayapi-plugin
+	go build -buildvcs=false -ldflags='$(PLUGIN_LDFLAGS)' -o bin/gatewayapi-plugin ./cmd/gatewayapi-plugin
 
 .PHONY: build
 build: plugin ## Build the plugin and bin/trueweight
@@ -41,7 +48,7 @@ build: plugin ## Build the plugin and bin/trueweight
 ifneq ($(shell uname -s),Linux)
 	@# A kind node runs Linux builds of both.
 	arch=$$(go env GOARCH); for name in gatewayapi-plugin trueweight; do \
-		GOOS=linux go build -buildvcs=false -ldflags='-s -w' -o bin/$$name-linux-$$arch ./cmd/$$name || exit; \
+		GOOS=linux go build -buildvcs=false -ldflags='$(PLUGIN_LDFLAGS)' -o bin/$$name-linux-$$arch ./cmd/$$name || exit; \
 	done
 endif
 

@@ -1,4 +1,4 @@
-# Values for the argo/argo-rollouts Helm chart. Replace the image with the one that you have built and pushed.
+# Values for the argo/argo-rollouts Helm chart, 2.37.8 or later. Replace the image with the one that you have built and pushed.
 controller:
   initContainers:
     - name: copy-gatewayapi-plugin
@@ -8,6 +8,14 @@ controller:
       volumeMounts:
         - name: gatewayapi-plugin
           mountPath: /plugins
+      # A namespace at the restricted Pod Security level refuses the pod without these.
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 999
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+        seccompProfile: {type: RuntimeDefault}
   volumes:
     - name: gatewayapi-plugin
       emptyDir: {}
@@ -22,11 +30,12 @@ providerRBAC:
   providers:
     # Grants the rights on routes.
     gatewayAPI: true
-  # Optional: see deploy/rbac.yaml and deploy/rbac-mirror.yaml.
+  # Optional: see deploy/rbac.yaml and deploy/rbac-mirror.yaml. With clusterInstall: false these go into a Role, which
+  # cannot grant anything on gatewayclasses; mirror steps then need deploy/rbac-mirror.yaml.
   additionalRules:
     - apiGroups: [discovery.k8s.io]
       resources: [endpointslices]
-      verbs: [list]
+      verbs: [list, watch]
     - apiGroups: [gateway.networking.k8s.io]
       resources: [gateways, gatewayclasses]
       verbs: [get]

@@ -7,12 +7,13 @@ metadata:
 rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes, grpcroutes, tcproutes, tlsroutes, udproutes]
-    # list serves route selectors, and lets a mirror step check neighbouring routes. Otherwise it can go.
-    verbs: [get, list, update]
+    # list serves route selectors, and lets a mirror step check neighbouring routes. With watch as well, the plugin
+    # sees a gateway's answer, or drift, at once. Both are optional: see rbac-minimal.yaml.
+    verbs: [get, list, watch, update]
   # Optional. Without it the plugin waits on Endpoints, which can be seconds ahead of the slices that gateways read.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
-    verbs: [list]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,4 +1,5 @@
-# Half a percent first. Kong rounds weights per pod, so weightScale gives it larger numbers to round.
+# Half a percent first. maxWeight keeps the written weights within what the AWS Load Balancer Controller accepts.
+# Kong rounds weights per pod and needs larger numbers, so there replace it with `weightScale: 50`.
 apiVersion: v1
 kind: Service
 metadata:
@@ -56,7 +57,7 @@ spec:
         plugins:
           argoproj-labs/gatewayAPI:
             httpRoute: demo
-            weightScale: 50
+            maxWeight: 999
       steps:
         - setWeight: 5
         - pause: {}

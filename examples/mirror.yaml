@@ -1,5 +1,6 @@
 # The canary gets a copy of half the GET requests, and its answers are discarded. Needs Argo Rollouts 1.10.
-# Set allowMirror only if your gateway can mirror. With deploy/rbac-mirror.yaml the plugin asks the GatewayClass instead.
+# It needs deploy/rbac-mirror.yaml too. The plugin refuses the step unless the GatewayClass says that it can mirror,
+# because some gateways answer 500 to every request of a rule that has a mirror filter.
 apiVersion: v1
 kind: Service
 metadata:
@@ -58,7 +59,6 @@ spec:
         plugins:
           argoproj-labs/gatewayAPI:
             httpRoute: demo
-            allowMirror: true
       steps:
         - setCanaryScale: {replicas: 1}
         - setMirrorRoute:

@@ -1,48 +1,69 @@
 package plugin_test
 
 import (
+	"io"
 	"testing"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	. "github.com/onsi/gomega"
 )
 
 func TestAServiceGetsNoWeightBeforeItHasEndpoints(t *testing.T) {
 	t.Parallel()
 	for service, c := range map[string]struct {
-		revision, want string
-		before         func(*rig)
-		call           func(*rig) string
+		weight      int32
+		experiments []v1alpha1.WeightDestination
+		want        string
 	}{
-		"canary": {"v2", "stable=80 canary=20", func(*rig) {}, func(r *rig) string { return r.setWeight(20) }},
-		"arm": {
-			"v2", "stable=90 canary=0 arm=10",
-			func(r *rig) { r.service("arm", `{port: 80}`) },
-			func(r *rig) string { return r.setWeight(0, v1alpha1.WeightDestination{ServiceName: "arm", Weight: 10}) },
-		},
-		"stable": {
-			"v1", "stable=50 canary=50",
-			func(r *rig) { r.spec().DynamicStableScale = true; r.ok(r.setWeight(100)) },
-			func(r *rig) string { return r.aborted().setWeight(50) },
-		},
+		"canary": {20, nil, "stable=80 canary=20"},
+		"arm":    {0, []v1alpha1.WeightDestination{{ServiceName: "arm", Weight: 10}}, "stable=90 canary=0 arm=10"},
 	} {
 		t.Run(service, func(t *testing.T) {
 			r := newRig(t, `httpRoute: web`)
 			web := r.httpRoute("web", paired)
-			c.before(r)
-			r.endpoints(service, c.revision)
-			r.slice(service, c.revision, false)
-			returned := make(chan string, 1)
-			web.expectNoWrite(func() {
-				go func() { returned <- c.call(r) }()
-				r.Consistently(returned, time.Second).ShouldNot(Receive())
-			})
-			r.slice(service, c.revision, true)
-			r.ok(<-returned)
+			r.service("arm", `{port: 80}`)
+			r.endpoints(service, "v2")
+			r.slice(service, "v2", false)
+			web.expectNoWrite(func() { r.ok(r.setWeight(c.weight, c.experiments...)) })
+			verified, _ := r.plugin.VerifyWeight(r.ro, c.weight, c.experiments)
+			r.Expect(verified).To(Equal(types.NotVerified))
+			r.slice(service, "v2", true)
+			r.reach(c.weight, c.experiments...)
 			web.expect(c.want)
 		})
 	}
+}
+
+// The controller scales the canary down as soon as the call returns, so only blocking holds it.
+func TestAtMostTwoCallsBlock(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	r.ownPlugin(r.cluster.kubeconfig, io.Discard)
+	r.spec().DynamicStableScale = true
+	rollouts := []*rig{r.another("a"), r.another("b"), r.another("c")}
+	web := r.httpRoute("web", ruleOf("a"), ruleOf("b"), ruleOf("c"))
+	for _, each := range rollouts {
+		each.pods("v1", 1)
+		each.ok(each.setWeight(100))
+		each.endpoints(each.spec().StableService, "v1")
+		each.slice(each.spec().StableService, "v1", false)
+	}
+	answers := make(chan string, len(rollouts))
+	for _, each := range rollouts {
+		go func() { answers <- each.plugin.SetWeight(each.aborted().ro, 50, nil).ErrorString }()
+	}
+	r.Expect(<-answers).To(says(turnedAway, "waits for the endpoints"))
+	web.expect("a-stable=0 a-canary=100", "b-stable=0 b-canary=100", "c-stable=0 c-canary=100")
+
+	for _, each := range rollouts {
+		each.slice(each.spec().StableService, "v1", true)
+	}
+	r.ok(<-answers, <-answers)
+	for _, each := range rollouts {
+		each.ok(each.setWeight(50))
+	}
+	web.expect("a-stable=50 a-canary=50", "b-stable=50 b-canary=50", "c-stable=50 c-canary=50")
 }
 
 func TestEndpointsThatNeverComeHoldUpNoAbort(t *testing.T) {
@@ -52,5 +73,66 @@ func TestEndpointsThatNeverComeHoldUpNoAbort(t *testing.T) {
 	r.ok(r.setWeight(100))
 	r.endpoints("stable")
 	r.ok(r.aborted().setWeight(0))
+	web.expectAsApplied()
+}
+
+func TestPromotionWaitsForTheStableEndpoints(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, canaryBackend: onDemand, promotionTimeout: 1h}`)
+	web := r.httpRoute("web", `{backendRefs: [{name: stable, port: 80}]}`)
+	r.endpoints("stable", "v1", "v2")
+	r.ok(r.setWeight(100), r.promoted().removeRoutes(), r.setWeight(0))
+	web.expect("stable=0 canary=100")
+	r.Expect(web.inProgress()).To(BeTrue())
+	r.Expect(r.verify(0)).To(Equal(types.NotVerified))
+	web.redate("heldSince", -time.Minute)
+	r.ok(r.setWeight(0))
+	r.expectEvent("PromotionHeld", "Service stable")
+
+	r.endpoints("stable", "v2")
+	r.reach(0)
+	web.expectAsApplied()
+}
+
+func TestPromotionWaitsForSlicesThatLagBehindEndpoints(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, promotionTimeout: 1h}`)
+	web := r.httpRoute("web", paired)
+	r.endpoints("stable", "v2")
+	r.slice("stable", "v2", false)
+	r.ok(r.setWeight(100), r.promoted().setWeight(0))
+	web.expect("stable=0 canary=100")
+
+	r.slice("stable", "v2", true)
+	r.reach(0)
+	web.expectAsApplied()
+}
+
+func TestThePromotionHoldIsBoundedAndSparesRollbacks(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, promotionTimeout: 100ms}`)
+	web := r.httpRoute("web", paired)
+	r.endpoints("stable")
+	r.ok(r.setWeight(100), r.rolledBack().setWeight(0))
+	web.expectAsApplied()
+
+	r.ro.Status.CurrentPodHash = "v2"
+	r.ok(r.setWeight(100), r.promoted().setWeight(0))
+	web.expect("stable=0 canary=100")
+	web.redate("heldSince", -time.Second)
+	r.settle()
+	web.expectAsApplied()
+	r.expectEvent("PromotionTimedOut")
+}
+
+func TestThePropagationDelayHoldsAPromotion(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, propagationDelay: 1h, promotionTimeout: 1ms}`)
+	web := r.httpRoute("web", paired)
+	r.endpoints("stable", "v2")
+	r.ok(r.setWeight(100), r.promoted().setWeight(0))
+	web.redate("heldSince", -time.Minute)
+	r.ok(r.setWeight(0))
+	web.expect("stable=0 canary=100")
+	r.Expect(r.verify(0)).To(Equal(types.NotVerified))
+
+	r.configure(`{httpRoute: web, propagationDelay: 100ms}`)
+	r.reach(0)
 	web.expectAsApplied()
 }

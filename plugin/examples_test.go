@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/plugin/config"
 )
@@ -31,14 +32,18 @@ func TestEveryExampleRunsToPromotion(t *testing.T) {
 			r := newRig(t, "")
 			r.Expect(os.ReadFile("../examples/README.md")).To(ContainSubstring("(" + filepath.Base(file) + ")"))
 			routes := r.createExample(file)
+			r.gateway("gateway", `{"name": "HTTPRouteRequestMirror"}, {"name": "HTTPRouteRequestPercentageMirror"}`)
 			cfg, err := config.FromRollout(r.ro)
 			r.Expect(err).NotTo(HaveOccurred())
 			r.Expect(cfg.Warnings).To(BeEmpty())
+			r.Expect(cfg.AllowMirror || cfg.AllowNamedRuleCopies).To(BeFalse(), "as shipped, an example overrides no safety check")
 
 			r.ro.Status = v1alpha1.RolloutStatus{StableRS: "v1", CurrentPodHash: "v2"}
 			r.pods("v2", 1)
 			r.playSteps(routes)
 			r.ro.Status.Canary.StablePingPong = v1alpha1.PPPing
+			// No gateway runs here, and an example's propagationDelay would only make the test wait.
+			r.configure(strings.Replace(string(r.spec().TrafficRouting.Plugins[config.PluginName]), "propagationDelay", "configMap", 1))
 			r.promoted().settle()
 			r.Expect(routes).To(And(Not(BeEmpty()), HaveEach(WithTransform((*route).inProgress, BeFalse()))))
 			var events corev1.EventList
@@ -86,11 +91,15 @@ func (r *rig) playSteps(routes []*route) {
 			}
 		}
 		r.ok(r.setWeight(weight, experiments...))
+		for _, rt := range routes {
+			r.Expect(rt.rules()).To(HaveEach(HaveField("BackendRefs", HaveEach(HaveField("Weight", HaveValue(BeNumerically("<=", 999)))))),
+				"a larger weight stops a whole Gateway on AWS")
+		}
 	}
 	r.Expect(routes).To(HaveEach(WithTransform((*route).inProgress, BeTrue())))
 }
 
-// Every other test runs under deploy/rbac*.yaml, which shows that they grant enough.
+// Every other test runs under deploy/rbac.yaml and rbac-mirror.yaml, which shows that they grant enough.
 func TestTheHelmValuesLoadThePluginThatTheyCopy(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
@@ -116,11 +125,15 @@ func TestTheHelmValuesLoadThePluginThatTheyCopy(t *testing.T) {
 	g.Expect(c.Volumes).To(ConsistOf(HaveField("Name", mount.Name)))
 	g.Expect(c.InitContainers).To(ConsistOf(And(
 		HaveField("VolumeMounts", ConsistOf(mount)), HaveField("Args", ConsistOf("cp /bin/"+binary+" "+mount.MountPath+"/")))))
+	g.Expect(c.InitContainers[0].SecurityContext).To(And(
+		HaveField("RunAsNonRoot", HaveValue(BeTrue())), HaveField("AllowPrivilegeEscalation", HaveValue(BeFalse())),
+		HaveField("Capabilities.Drop", ConsistOf(BeEquivalentTo("ALL"))), HaveField("SeccompProfile.Type", corev1.SeccompProfileTypeRuntimeDefault),
+	), "what the restricted Pod Security level asks of a container")
 	g.Expect(c.TrafficRouterPlugins).To(ConsistOf(And(
 		HaveField("Name", config.PluginName), HaveField("Location", "file://"+mount.MountPath+"/"+binary))))
 
 	g.Expect(values.ProviderRBAC.Providers.GatewayAPI).To(BeTrue())
-	grants, err := kube.DecodeFiles(t.Context(), os.DirFS("../deploy"), "rbac*.yaml")
+	grants, err := kube.Decode(t.Context(), strings.NewReader(trueweight.PluginRBAC()))
 	g.Expect(err).NotTo(HaveOccurred())
 	var beyondRoutes []rbacv1.PolicyRule
 	for _, grant := range grants {

@@ -162,7 +162,7 @@ func TestHeaderRulesFollowTheCanarysPods(t *testing.T) {
 	r.ro.Status.CurrentStepIndex = new(int32(1))
 	r.pods("v2", 1)
 	r.endpoints("canary", "v2")
-	r.ok(r.setWeight(0))
+	r.reach(0)
 	web.expect("stable=100 canary=0", "beta: canary=1")
 
 	r.endpoints("canary")
@@ -171,7 +171,7 @@ func TestHeaderRulesFollowTheCanarysPods(t *testing.T) {
 	r.Expect(r.verify(0)).To(Equal(types.NotVerified), "nothing else would bring the controller back")
 
 	r.endpoints("canary", "v2")
-	r.ok(r.setWeight(0))
+	r.reach(0)
 	web.expect("stable=100 canary=0", "beta: canary=1")
 }
 
@@ -212,6 +212,64 @@ func TestTheCommunityPluginsRulesAreAdopted(t *testing.T) {
 	web.expect("stable=100 canary=0", "mine: canary=0", "canary=5")
 	r.Expect(web.inProgress()).To(BeFalse())
 	r.expectEvent("RuleLeftAlone", `header route "later"`)
+}
+
+func TestOnlyACopyOfASourceRuleIsAdopted(t *testing.T) {
+	t.Parallel()
+	const (
+		source = `{matches: [{path: {value: /a}, method: GET, headers: [{name: tenant, value: t}]}], timeouts: {request: 3s}, ` + pair + `}`
+		canary = `, backendRefs: [{name: canary, port: 80}]}`
+		both   = `headers: [{name: tenant, value: t}, {name: x, value: a}]`
+	)
+	for name, c := range map[string]struct {
+		rule    string
+		adopted bool
+	}{
+		"as v0.15 writes it":   {`{matches: [{path: {value: /a}, method: GET, ` + both + `}]` + canary, true},
+		"as v0.10 writes it":   {`{matches: [{path: {value: /a}, headers: [{name: x, value: a}]}]` + canary, true},
+		"another path":         {`{matches: [{path: {value: /preview}, headers: [{name: x, value: a}]}]` + canary, false},
+		"another method":       {`{matches: [{path: {value: /a}, method: POST, ` + both + `}]` + canary, false},
+		"a further header":     {`{matches: [{path: {value: /a}, headers: [{name: x, value: a}, {name: z, value: b}]}]` + canary, false},
+		"a query of its own":   {`{matches: [{path: {value: /a}, method: GET, queryParams: [{name: q, value: v}], ` + both + `}]` + canary, false},
+		"a timeout of its own": {`{timeouts: {request: 9s}, matches: [{path: {value: /a}, method: GET, ` + both + `}]` + canary, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
+			web := r.httpRoute("web", source, c.rule)
+			r.ok(r.step(0))
+			r.aborted().settle()
+			if c.adopted {
+				web.expect("stable=100 canary=0")
+			} else {
+				web.expectAsApplied()
+			}
+		})
+	}
+}
+
+func TestNothingPointsAtACanaryThatAStepScalesAway(t *testing.T) {
+	t.Parallel()
+	const scaled = `setCanaryScale: {replicas: 1}`
+	for name, c := range map[string]struct {
+		weight int32
+		steps  []string
+	}{
+		"matchTrafficWeight at weight 0": {0, []string{scaled, `setCanaryScale: {matchTrafficWeight: true}`}},
+		"no replicas":                    {0, []string{scaled, `setCanaryScale: {replicas: 0}`}},
+		"back to weight 0":               {20, []string{`setWeight: 20`, `setWeight: 0`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `httpRoute: web`, append([]string{header("beta", "exact: a")}, c.steps...)...)
+			web := r.httpRoute("web", paired)
+			r.ro.Status.CurrentStepIndex = new(int32(1))
+			r.ok(r.setWeight(c.weight))
+			r.Expect(web.rules()).To(HaveLen(2))
+			// The controller asks for the previous weight for as long as the pod is there.
+			r.ro.Status.CurrentStepIndex = new(int32(2))
+			r.ok(r.setWeight(c.weight))
+			web.expectAsApplied()
+		})
+	}
 }
 
 func TestAnAbortTidiesUpAfterTheCommunityPlugin(t *testing.T) {

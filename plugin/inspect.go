@@ -3,10 +3,11 @@ package plugin
 import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/internal/decide"
 	"github.com/trueweight/trueweight/plugin/internal/route"
-	"github.com/trueweight/trueweight/plugin/internal/router"
 )
 
 // Rule identifies a rule of a route.
@@ -28,7 +29,7 @@ func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructu
 			ruleNames = named.RuleNames
 		}
 	}
-	found, err := route.Inspect(route.New(kind, live.Object), router.Subject(ro, cfg, ruleNames))
+	found, err := route.Inspect(route.New(kind, live.Object), decide.Subject(ro, cfg, ruleNames))
 	for _, r := range found.Sources {
 		sources = append(sources, Rule(r))
 	}
@@ -36,4 +37,9 @@ func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructu
 		copies = append(copies, Rule(r))
 	}
 	return sources, copies, err
+}
+
+// AbortStallsAt returns the weight at which an abort of the Rollout's last step would stay for ever, or 0.
+func AbortStallsAt(ro *v1alpha1.Rollout) int32 {
+	return decide.AbortStallsAt(ro, ptr.Deref(ro.Spec.Replicas, 1))
 }

@@ -26,8 +26,9 @@ import (
 // These tests call the built binary over the real RPC protocol, against a real API server. They play the
 // Rollouts controller and the gateway themselves, so that they can stop either at any point.
 
-// patient keeps a loaded machine from running a call out of time.
-const patient = "-callTimeout=2m"
+// The long timeout keeps a loaded machine from running a call out of time. The follower is off unless a test turns
+// it on, since most never store their Rollout, which it would take for deleted.
+var defaultArgs = []string{"-callTimeout=2m", "-follower=false"}
 
 var (
 	workDir string
@@ -95,7 +96,7 @@ func (c *cluster) setUp(ctx context.Context, gatewayAPI string, channel matrix.C
 	if err != nil {
 		return err
 	}
-	c.plugin, err = pluginproc.Start(path, c.kubeconfig, io.Discard, patient)
+	c.plugin, err = pluginproc.Start(path, c.kubeconfig, io.Discard, defaultArgs...)
 	return err
 }
 

@@ -1,12 +1,12 @@
 package plugin_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
@@ -14,14 +14,6 @@ const mirrorAllowed = `{httpRoute: web, allowMirror: true}`
 
 func mirror(percent int, match string) string {
 	return fmt.Sprintf(`setMirrorRoute: {name: shadow, percentage: %d, match: [{%s}]}`, percent, match)
-}
-
-// store creates the Rollout, whose steps the plugin reads to tell a percentage of 0 from none.
-func (r *rig) store() {
-	strategy, err := json.Marshal(r.ro.Spec.Strategy)
-	r.Expect(err).NotTo(HaveOccurred())
-	r.apply("apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: %s, namespace: %s}\nspec: {strategy: %s, "+
-		"selector: {}, template: {spec: {containers: []}}}", r.ro.Name, r.ns, strategy)
 }
 
 func TestAMirrorFollowsItsStepsAndTheWeights(t *testing.T) {
@@ -137,22 +129,8 @@ func TestAMirrorTakesNothingFromHeaderRulesOrOtherRoutes(t *testing.T) {
 func TestMirroringNeedsTheGatewayClassToListIt(t *testing.T) {
 	r := newRig(t, `httpRoute: web`, mirror(100, `method: {exact: GET}`), mirror(50, `method: {exact: GET}`))
 	web := r.httpRoute("web", paired)
-	r.apply(`
-apiVersion: gateway.networking.k8s.io/v1
-kind: GatewayClass
-metadata: {name: %[1]s}
-spec: {controllerName: example.com/gateway}
----
-apiVersion: gateway.networking.k8s.io/v1
-kind: Gateway
-metadata: {name: gw, namespace: %[1]s}
-spec: {gatewayClassName: %[1]s, listeners: [{name: web, port: 80, protocol: HTTP}]}`, r.ns)
-	list := func(features string) {
-		clusterWide := *r
-		clusterWide.ns = ""
-		clusterWide.patchObject(schema.GroupVersionResource{Group: gatewayGroup, Version: "v1", Resource: "gatewayclasses"}, r.ns,
-			`{"status": {"supportedFeatures": [`+features+`]}}`, "status")
-	}
+	list := func(features string) { r.gateway("gw", features) }
+	list("")
 	web.expectNoWrite(func() {
 		r.Expect(r.step(0)).To(says("does not list HTTPRouteRequestMirror", "deploy/rbac-mirror.yaml", "allowMirror: true"))
 	})
@@ -162,4 +140,19 @@ spec: {gatewayClassName: %[1]s, listeners: [{name: web, port: 80, protocol: HTTP
 	r.Expect(r.step(1)).To(says("does not list HTTPRouteRequestPercentageMirror"))
 	list(`{"name": "HTTPRouteRequestMirror"}, {"name": "HTTPRouteRequestPercentageMirror"}`)
 	r.ok(r.step(1))
+}
+
+func TestAMirrorStepThatIstioCarriesOutStopsNothing(t *testing.T) {
+	t.Parallel()
+	for name, settings := range map[string]string{"the gateway cannot mirror": `httpRoute: web`, "no HTTPRoute": `grpcRoute: web`} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, settings, mirror(50, `method: {exact: GET}`))
+			r.spec().TrafficRouting.Istio = &v1alpha1.IstioTrafficRouting{VirtualService: &v1alpha1.IstioVirtualService{Name: "mesh"}}
+			r.httpRoute("web", paired)
+			r.route("GRPCRoute", "web", paired)
+			r.ok(r.step(0), r.setWeight(20))
+			r.Expect(r.verify(20)).To(Equal(types.Verified))
+			r.expectEvent("RouteStepSkipped", `mirror route "shadow"`, "other traffic router")
+		})
+	}
 }

@@ -2,9 +2,11 @@ package plugin_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
@@ -167,8 +170,8 @@ metadata:
   namespace: %[2]s
   labels: &labels {rollouts-pod-template-hash: %[3]s}
   ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: %[4]s, uid: uid, controller: true}]
-spec: {selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: app, image: app}]}}}`,
-		name, r.ns, revision, r.ro.Name)
+spec: {replicas: %[5]d, selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: app, image: app}]}}}`,
+		name, r.ns, revision, r.ro.Name, available)
 	r.patchObject(schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}, name,
 		fmt.Sprintf(`{"status": {"replicas": %[1]d, "readyReplicas": %[1]d, "availableReplicas": %[1]d}}`, available), "status")
 }
@@ -230,4 +233,38 @@ spec: {policyName: lock, validationActions: [Deny]}`, gatewayGroup)
 		return err
 	}, "1m", "100ms").Should(MatchError(ContainSubstring("locked")))
 	return func() { rt.patch(`metadata: {labels: {locked: null}}`) }
+}
+
+// gateway creates a Gateway whose class lists the features, which are written in JSON.
+func (r *rig) gateway(name, features string) {
+	r.t.Helper()
+	r.apply(`
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: %[1]s}
+spec: {controllerName: example.com/gateway}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: %[2]s, namespace: %[1]s}
+spec: {gatewayClassName: %[1]s, listeners: [{name: web, port: 80, protocol: HTTP}]}`, r.routeNS, name)
+	clusterWide := *r
+	clusterWide.ns = ""
+	clusterWide.patchObject(schema.GroupVersionResource{Group: gatewayGroup, Version: "v1", Resource: "gatewayclasses"}, r.routeNS,
+		`{"status": {"supportedFeatures": [`+features+`]}}`, "status")
+}
+
+// store creates or updates the Rollout in the cluster, and gives the rig's copy the identity that it has there.
+func (r *rig) store() {
+	r.t.Helper()
+	strategy, err := json.Marshal(r.ro.Spec.Strategy)
+	r.Expect(err).NotTo(HaveOccurred())
+	status, err := json.Marshal(r.ro.Status)
+	r.Expect(err).NotTo(HaveOccurred())
+	r.apply("apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: %s, namespace: %s}\nspec: {strategy: %s, "+
+		"selector: {}, template: {spec: {containers: []}}}", r.ro.Name, r.ns, strategy)
+	r.patchObject(v1alpha1.RolloutGVR, r.ro.Name, fmt.Sprintf(`{"status": %s}`, status), "status")
+	var stored v1alpha1.Rollout
+	r.Expect(r.cluster.Client.Get(r.t.Context(), client.ObjectKeyFromObject(r.ro), &stored)).To(Succeed())
+	r.ro.ObjectMeta = stored.ObjectMeta
 }

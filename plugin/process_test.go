@@ -30,31 +30,7 @@ func TestANewProcessResumesFromTheRoute(t *testing.T) {
 
 func TestGetAndUpdateOnRoutesAreEnough(t *testing.T) {
 	r := newRig(t, mirrorAllowed, header("beta", "exact: a"), `setHeaderRoute: {name: beta}`, mirror(50, `method: {exact: GET}`))
-	r.apply(`
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: minimal, namespace: %[1]s}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: stock, namespace: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: argo-rollouts}
-subjects: [{kind: ServiceAccount, name: minimal, namespace: %[1]s}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: routes, namespace: %[1]s}
-rules: [{apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, update]}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: routes, namespace: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: routes}
-subjects: [{kind: ServiceAccount, name: minimal, namespace: %[1]s}]`, r.ns)
-	r.Expect(r.cluster.awaitRight(t.Context(), r.ns, "minimal")).To(Succeed())
-	kubeconfig, err := r.cluster.KubeconfigFor(t.Context(), r.ns, "minimal")
-	r.Expect(err).NotTo(HaveOccurred())
-	r.ownPlugin(kubeconfig, io.Discard)
+	r.ownPlugin(r.confined("get, update"), io.Discard)
 
 	web := r.httpRoute("web", paired)
 	// It may not list EndpointSlices, so it goes by Endpoints.

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/argoproj/argo-rollouts/utils/plugin/types"
@@ -82,7 +84,7 @@ func (r *rig) ownPlugin(kubeconfig string, log io.Writer, args ...string) {
 	r.t.Helper()
 	path, err := binary()
 	r.Expect(err).NotTo(HaveOccurred())
-	r.plugin, err = pluginproc.Start(path, kubeconfig, log, append([]string{patient}, args...)...)
+	r.plugin, err = pluginproc.Start(path, kubeconfig, log, slices.Concat(defaultArgs, args)...)
 	r.Expect(err).NotTo(HaveOccurred())
 	r.t.Cleanup(r.plugin.Stop)
 }
@@ -124,20 +126,35 @@ func (r *rig) rolledBack() *rig {
 
 // The calls return the error's text, which is empty for success.
 
-func (r *rig) setWeight(weight int32, others ...v1alpha1.WeightDestination) string {
-	return r.plugin.SetWeight(r.ro, weight, others).ErrorString
+// turnedAway is the answer to a call that would have blocked beside two others.
+const turnedAway = "not yet, try again"
+
+// call repeats one that other tests have crowded out, as the controller would.
+func call(do func() types.RpcError) string {
+	for {
+		if answer := do().ErrorString; !strings.HasPrefix(answer, turnedAway) {
+			return answer
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
-func (r *rig) removeRoutes() string { return r.plugin.RemoveManagedRoutes(r.ro).ErrorString }
+func (r *rig) setWeight(weight int32, others ...v1alpha1.WeightDestination) string {
+	return call(func() types.RpcError { return r.plugin.SetWeight(r.ro, weight, others) })
+}
+
+func (r *rig) removeRoutes() string {
+	return call(func() types.RpcError { return r.plugin.RemoveManagedRoutes(r.ro) })
+}
 
 // step moves to a header or mirror step, and makes its call.
 func (r *rig) step(index int32) string {
 	r.ro.Status.CurrentStepIndex = &index
 	step := r.spec().Steps[index]
 	if step.SetMirrorRoute != nil {
-		return r.plugin.SetMirrorRoute(r.ro, step.SetMirrorRoute).ErrorString
+		return call(func() types.RpcError { return r.plugin.SetMirrorRoute(r.ro, step.SetMirrorRoute) })
 	}
-	return r.plugin.SetHeaderRoute(r.ro, step.SetHeaderRoute).ErrorString
+	return call(func() types.RpcError { return r.plugin.SetHeaderRoute(r.ro, step.SetHeaderRoute) })
 }
 
 func (r *rig) verify(weight int32) types.RpcVerified {
@@ -160,13 +177,23 @@ func (r *rig) settle() {
 	r.Expect(r.verify(0)).NotTo(Equal(types.NotVerified))
 }
 
-// events returns the messages of the Rollout's Warning Events with a reason.
+// reach repeats the calls of a reconcile until the weight is verified, as the controller would.
+func (r *rig) reach(weight int32, others ...v1alpha1.WeightDestination) {
+	r.t.Helper()
+	r.Eventually(func() types.RpcVerified {
+		r.ok(r.setWeight(weight, others...))
+		verified, _ := r.plugin.VerifyWeight(r.ro, weight, others)
+		return verified
+	}, "1m", "100ms").ShouldNot(Equal(types.NotVerified))
+}
+
+// events returns the messages of the Rollout's Warning Events with a reason, or with any if that is empty.
 func (r *rig) events(reason string) []string {
 	var list corev1.EventList
 	r.Expect(r.cluster.Client.List(r.t.Context(), &list, client.InNamespace(r.ns))).To(Succeed())
 	var messages []string
 	for _, e := range list.Items {
-		if e.Reason == reason && e.Type == corev1.EventTypeWarning && e.InvolvedObject.Kind == "Rollout" && e.InvolvedObject.Name == r.ro.Name {
+		if (e.Reason == reason || reason == "") && e.Type == corev1.EventTypeWarning && e.InvolvedObject.Kind == "Rollout" && e.InvolvedObject.Name == r.ro.Name {
 			messages = append(messages, e.Message)
 		}
 	}

@@ -87,7 +87,7 @@ func TestWhatASyncRevertsIsRepaired(t *testing.T) {
 			for _, weight := range []int32{0, 20} {
 				r.ok(r.setWeight(weight))
 				revert(web)
-				r.Expect(r.verify(weight)).To(Equal(types.NotVerified))
+				r.Expect(r.verify(weight) == types.Verified).To(Equal(name == "annotation removed"), "only the spec holds a step")
 				r.ok(r.setWeight(weight))
 				web.expect(fmt.Sprintf("stable=%d canary=%d", 100-weight, weight), "beta: canary=1")
 				r.Expect(web.inProgress()).To(BeTrue())
@@ -96,4 +96,36 @@ func TestWhatASyncRevertsIsRepaired(t *testing.T) {
 			web.expectAsApplied()
 		})
 	}
+}
+
+func TestAWriterThatKeepsUndoingTheRepairIsNotFought(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	web := r.httpRoute("web", paired)
+	r.ok(r.setWeight(30))
+	for range 3 {
+		web.sync()
+		r.ok(r.setWeight(30))
+		web.expect("stable=70 canary=30")
+	}
+	r.Expect(r.events("RouteDrifted")).To(ConsistOf(says(`field manager "git"`, "puts them back")))
+
+	web.sync()
+	web.expectNoWrite(func() { r.ok(r.setWeight(30)) })
+	r.Expect(r.verify(30)).To(Equal(types.NotVerified))
+	r.expectEvent("RouteDrifted", `field manager "git" keeps undoing`, "ignoreDifferences")
+
+	r.ok(r.setWeight(50))
+	web.expect("stable=50 canary=50")
+	web.patch(`[{op: replace, path: /spec/rules/0/backendRefs/1/weight, value: 7}]`)
+	r.aborted().settle()
+	web.expectAsApplied()
+}
+
+func TestAnEditThatUndoesNothingIsNoDrift(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
+	web := r.httpRoute("web", paired, ruleOf("other"))
+	r.ok(r.setWeight(20))
+	web.patch(`[{op: add, path: /spec/rules/0/timeouts, value: {request: 9s}}, {op: replace, path: /spec/rules/1/backendRefs/0/weight, value: 7}]`)
+	r.ok(r.setWeight(50))
+	r.Expect(r.events("RouteDrifted")).To(BeEmpty())
 }

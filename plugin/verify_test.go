@@ -25,6 +25,10 @@ func accepts(parent string, more ...string) entry {
 	return entry{parent: parent, conditions: append([]string{"Accepted=True"}, more...)}
 }
 
+func rejects(parent string) entry {
+	return entry{parent: parent, conditions: []string{"Accepted=False"}}
+}
+
 func (e entry) stale() entry {
 	e.behind = 1
 	return e
@@ -76,12 +80,15 @@ func TestAWeightStepWaitsForTheGateway(t *testing.T) {
 		"another's reference":    {status{accepts("gw", "ResolvedRefs=False service stable/canary-2 not found")}, types.Verified, "WeightUnconfirmed", "canary-2"},
 		"another's rule":         {status{accepts("gw", "PartiallyInvalid=True dropped rule 3")}, types.Verified, "WeightUnconfirmed", "dropped rule 3"},
 		"no status":              {status{}, types.Verified, "WeightUnconfirmed", "reports no status"},
-		"no observedGeneration":  {status{{parent: "gw", behind: 99, conditions: []string{"Accepted=False"}}}, types.Verified, "WeightUnconfirmed", "reports no status"},
+		"no observedGeneration":  {status{{parent: "gw", behind: 99, conditions: []string{"Accepted=False"}}}, types.Verified, "WeightUnconfirmed", "not for which generation"},
+		"listener added":         {status{rejects("gw, sectionName: web")}, types.NotVerified, "WeightNotVerified", "Accepted=False"},
+		"one listener of two":    {status{rejects("gw, sectionName: a"), accepts("gw, sectionName: b")}, types.Verified, "", ""},
 		"never programmed":       {status{accepts("gw", "Programmed=Unknown")}, types.Verified, "WeightUnconfirmed", "has not programmed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, `httpRoute: web`)
 			web := r.httpRoute("web", paired)
+			web.report(accepts("gw"))
 			r.ok(r.setWeight(20))
 			web.redate("changed", -time.Hour)
 			web.report(c.status...)
@@ -103,38 +110,131 @@ func TestStatusMayLeaveOutTheListener(t *testing.T) {
 	r.Expect(r.verify(20)).To(Equal(types.NotVerified))
 }
 
-func TestVerificationWaitsInsideTheCall(t *testing.T) {
+func TestAnOrdinaryWaitHoldsTheStepWithoutAnEvent(t *testing.T) {
 	r := newRig(t, `httpRoute: web`)
 	web := r.httpRoute("web", paired)
+	web.report(accepts("gw"))
 	r.ok(r.setWeight(20))
 	web.redate("changed", time.Hour)
-	web.report(accepts("gw", "Programmed=Unknown"))
-	answer := make(chan types.RpcVerified, 1)
-	go func() {
-		verified, _ := r.plugin.VerifyWeight(r.ro, 20, nil)
-		answer <- verified
-	}()
-	r.Consistently(answer, "300ms").ShouldNot(Receive())
-	web.report(accepts("gw", "Programmed=True"))
-	r.Eventually(answer, "1m").Should(Receive(Equal(types.Verified)))
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified))
+	web.report(accepts("gw"))
+	r.Expect(r.verify(20)).To(Equal(types.Verified))
+	r.Expect(r.events("")).To(BeEmpty())
 }
 
-func TestAnAbortEndsTheWaitInsideTheCall(t *testing.T) {
-	r := newRig(t, `{httpRoute: web, propagationDelay: 8s}`)
-	r.ro.Generation = 1
-	r.store()
+func TestAGatewayThatCannotSayIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		status []entry
+		events OmegaMatcher
+	}{
+		"no observedGeneration": {[]entry{{parent: "gw", behind: 99, conditions: []string{"Accepted=True", "ResolvedRefs=True"}}}, BeEmpty()},
+		"no status at all":      {nil, ConsistOf(says("reports no status"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `httpRoute: web`)
+			web := r.httpRoute("web", paired)
+			web.report(c.status...)
+			for _, weight := range []int32{20, 50} {
+				r.ok(r.setWeight(weight))
+				web.redate("changed", time.Hour) // Any wait would last that long.
+				r.Expect(r.verify(weight)).To(Equal(types.Verified))
+			}
+			r.Expect(r.events("")).To(c.events)
+		})
+	}
+}
+
+func TestAParentThatWasStaleBeforeTheCanaryIsExcusedByACurrentOne(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
 	web := r.httpRoute("web", paired)
+	web.patch(`spec: {parentRefs: [{name: gw}, {name: gone}]}`)
+	gone := func(behind int64) entry {
+		return entry{parent: "gone", behind: behind, conditions: []string{"Accepted=True"}}
+	}
+	web.report(accepts("gw"), gone(1))
 	r.ok(r.setWeight(20))
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified), "no parent is current")
+	web.report(accepts("gw"), gone(1))
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified), "it has moved since the canary began, so it is only slow")
+	web.report(accepts("gw"), gone(2))
+	r.Expect(r.verify(20)).To(Equal(types.Verified))
+	r.expectEvent("WeightUnconfirmed", "/gone has seen generation 1", "before the canary")
+}
+
+func TestARouteThatWasNeverAcceptedIsExcusedByOneThatIs(t *testing.T) {
+	r := newRig(t, `httpRoutes: [{name: web}, {name: never}]`)
+	web, never := r.httpRoute("web", paired), r.httpRoute("never", paired)
+	web.report(rejects("gw"))
+	never.report(rejects("gw"))
+	r.ok(r.setWeight(20))
+	web.report(rejects("gw"))
+	never.report(rejects("gw"))
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified), "no route at all is accepted")
 	web.report(accepts("gw"))
-	r.patchObject(v1alpha1.RolloutGVR, "app", `{"status": {"abort": true}}`, "status")
-	r.Expect(r.verify(20)).To(Equal(types.NotVerified), "waiting out the delay would have given Verified")
+	r.Expect(r.verify(20)).To(Equal(types.Verified))
+	r.expectEvent("WeightUnconfirmed", "/never", "before the canary")
+}
+
+func TestACanaryThatTheGatewayCannotResolveGetsNoMoreTraffic(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, `setWeight: 50`)
+	web := r.httpRoute("web", paired)
+	broken := accepts("gw", "ResolvedRefs=False Cannot load HTTPBackendRef ns/canary: service port 80 not found")
+	web.report(broken)
+	web.expectNoWrite(func() {
+		r.ok(r.setWeight(50))
+		r.Expect(r.verify(50)).To(Equal(types.NotVerified))
+		r.spec().DynamicStableScale = true
+		r.Expect(r.setWeight(50)).To(says("port 80 not found"), "only an error keeps stable from scaling down")
+		r.spec().DynamicStableScale = false
+	})
+
+	web.report(accepts("gw", "ResolvedRefs=True"))
+	r.ok(r.setWeight(50))
+	web.expect("stable=50 canary=50")
+	web.report(broken)
+	r.ok(r.setWeight(10))
+	web.expect("stable=90 canary=10")
+}
+
+func TestOnlyTheRolloutsOwnChangeIsWaitedFor(t *testing.T) {
+	a := newRig(t, `{httpRoute: web, propagationDelay: 2s}`)
+	b := a.another("b")
+	web := a.httpRoute("web", paired, ruleOf("b"))
+	web.report(accepts("gw"))
+	a.ok(a.setWeight(20))
+	// The gateway is always one of the other Rollout's writes behind, and keeps writing the status.
+	var weight int32
+	a.Eventually(func() types.RpcVerified {
+		web.report(accepts("gw"))
+		weight = weight%99 + 1
+		b.ok(b.setWeight(weight))
+		return a.verify(20)
+	}, "1m", "50ms").Should(Equal(types.Verified))
+}
+
+func TestAnAnnotationThatAdmissionStripsHoldsNoStep(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, header("beta", "exact: a"), `setWeight: 20`)
+	r.stripAnnotations()
+	web := r.httpRoute("web", paired)
+	web.report(accepts("gw"))
+	r.ro.Status.CurrentStepIndex = new(int32(1))
+	r.ok(r.setWeight(20))
+	r.Expect(web.get().GetAnnotations()).To(BeEmpty())
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified), "the gateway is still waited for")
+	web.report(accepts("gw"))
+	r.ok(r.setWeight(20))
+	web.expect("stable=80 canary=20", "beta: canary=1")
+	r.Expect(r.verify(20)).To(Equal(types.Verified))
+	r.expectEvent("RouteStateDropped", plugin.Annotation)
+	r.aborted().settle()
+	web.expectAsApplied()
 }
 
 func TestOnlyAParentThatAlreadyRejectedTheRouteIsExcused(t *testing.T) {
 	r := newRig(t, `httpRoute: web`)
 	web := r.httpRoute("web", paired)
 	web.patch(`spec: {parentRefs: [{name: gw}, {name: broken}, {name: third}]}`)
-	rejects := func(parent string) entry { return entry{parent: parent, conditions: []string{"Accepted=False"}} }
 	web.report(accepts("gw"), rejects("broken"), accepts("third"))
 	r.Expect(r.verify(0)).To(Equal(types.Verified))
 	r.ok(r.setWeight(20))
@@ -154,7 +254,7 @@ func TestVerificationKeys(t *testing.T) {
 	r.Expect(r.verify(20)).To(Equal(types.NotVerified), "the delay runs from the gateway's answer")
 	r.expectEvent("WeightNotVerified", "propagationDelay")
 	r.configure(`{httpRoute: web, propagationDelay: 500ms}`)
-	r.Expect(r.verify(20)).To(Equal(types.Verified))
+	r.reach(20)
 
 	r.configure(`{httpRoute: web, verifyWeight: false}`)
 	web.report(accepts("gw").stale())
@@ -180,9 +280,11 @@ func TestAFailedAnalysisIsLetThroughAtTheMaximumWeight(t *testing.T) {
 
 	r.analysis(v1alpha1.AnalysisPhaseFailed, time.Now())
 	r.Expect(r.verify(100)).To(Equal(types.NotVerified), "this reconcile may have begun before the failure, and would promote")
-	verified, err := r.plugin.VerifyWeight(r.ro, 100, nil)
-	r.Expect(verified).To(Equal(types.NotVerified))
-	r.Expect(err.ErrorString).To(says("an analysis has failed"))
+	r.Eventually(func() string {
+		verified, err := r.plugin.VerifyWeight(r.ro, 100, nil)
+		r.Expect(verified).To(Equal(types.NotVerified))
+		return err.ErrorString
+	}, "1m").Should(says("an analysis has failed"))
 
 	r.aborted().settle()
 	web.expectAsApplied()
@@ -197,48 +299,4 @@ func TestAFailedAnalysisOutranksABadStepOrConfig(t *testing.T) {
 	r.configure(`{httpRoute: web, weightScale: 0}`)
 	r.ok(r.setWeight(100))
 	r.Expect(r.verify(100)).To(Equal(types.NotImplemented))
-}
-
-func TestPromotionWaitsForTheStableEndpoints(t *testing.T) {
-	r := newRig(t, `{httpRoute: web, canaryBackend: onDemand, promotionTimeout: 1h}`)
-	web := r.httpRoute("web", `{backendRefs: [{name: stable, port: 80}]}`)
-	r.endpoints("stable", "v1", "v2")
-	r.ok(r.setWeight(100), r.promoted().removeRoutes(), r.setWeight(0))
-	web.expect("stable=0 canary=100")
-	r.Expect(web.inProgress()).To(BeTrue())
-	r.Expect(r.verify(0)).To(Equal(types.NotVerified))
-	r.expectEvent("PromotionHeld", "Service stable")
-
-	r.endpoints("stable", "v2")
-	r.settle()
-	web.expectAsApplied()
-}
-
-func TestPromotionWaitsForSlicesThatLagBehindEndpoints(t *testing.T) {
-	r := newRig(t, `{httpRoute: web, promotionTimeout: 1h}`)
-	web := r.httpRoute("web", paired)
-	r.endpoints("stable", "v2")
-	r.slice("stable", "v2", false)
-	r.ok(r.setWeight(100), r.promoted().setWeight(0))
-	web.expect("stable=0 canary=100")
-
-	r.slice("stable", "v2", true)
-	r.settle()
-	web.expectAsApplied()
-}
-
-func TestThePromotionHoldIsBoundedAndSparesRollbacks(t *testing.T) {
-	r := newRig(t, `{httpRoute: web, promotionTimeout: 100ms}`)
-	web := r.httpRoute("web", paired)
-	r.endpoints("stable")
-	r.ok(r.setWeight(100), r.rolledBack().setWeight(0))
-	web.expectAsApplied()
-
-	r.ro.Status.CurrentPodHash = "v2"
-	r.ok(r.setWeight(100), r.promoted().setWeight(0))
-	web.expect("stable=0 canary=100")
-	web.redate("heldSince", -time.Second)
-	r.settle()
-	web.expectAsApplied()
-	r.expectEvent("PromotionTimedOut")
 }

@@ -1,6 +1,10 @@
 package plugin_test
 
 import (
+	"io"
+	"net/http"
+	"path"
+	"sync"
 	"testing"
 	"time"
 
@@ -114,6 +118,34 @@ func TestAWriteThatFails(t *testing.T) {
 	web.expectAsApplied()
 }
 
+func TestAFailedWriteThatLeavesTheCanaryTooMuchIsAnError(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	web := r.httpRoute("web", paired)
+	r.ok(r.setWeight(80))
+	web.lock()
+	r.Expect(r.setWeight(20)).To(says("the route is locked"))
+
+	r.ro.Status.CurrentPodHash = "v3"
+	r.Expect(r.removeRoutes()).To(says("the route is locked"), "the first pod of v3 would take 80%")
+	r.Expect(r.setWeight(0)).To(says("the route is locked"))
+
+	r.analysis(v1alpha1.AnalysisPhaseFailed, time.Now().Add(-time.Hour))
+	r.ok(r.removeRoutes(), r.setWeight(0))
+	r.ro.Status.Canary.CurrentBackgroundAnalysisRunStatus = nil
+	r.ok(r.aborted().removeRoutes(), r.setWeight(0))
+}
+
+func TestAnAbortThatTheControllerStallsIsExplained(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, `setWeight: 25`, `setWeight: 50`, `setWeight: 75`, `pause: {}`)
+	r.httpRoute("web", paired)
+	r.ro.Spec.Replicas, r.ro.Status.UpdatedReplicas, r.spec().DynamicStableScale = new(int32(4)), 3, true
+	r.ok(r.setWeight(75), r.aborted().setWeight(50))
+	r.Expect(r.events("AbortStalls")).To(BeEmpty())
+	r.spec().AbortScaleDownDelaySeconds = new(int32(10))
+	r.ok(r.setWeight(50))
+	r.expectEvent("AbortStalls", "weight 50", "dynamicStableScale", "Remove abortScaleDownDelaySeconds")
+}
+
 func TestARollbackInsideTheWindowIsTheWayBack(t *testing.T) {
 	r := newRig(t, `httpRoutes: [{name: web, useHeaderRoutes: true}, {name: gone}]`, header("beta", "exact: a"), `setWeight: 50`)
 	web := r.httpRoute("web", paired)
@@ -121,6 +153,11 @@ func TestARollbackInsideTheWindowIsTheWayBack(t *testing.T) {
 	r.pods("v3", 1)
 	r.ro.Spec.RollbackWindow = &v1alpha1.RollbackWindowSpec{Revisions: 3}
 	r.ro.Status = v1alpha1.RolloutStatus{StableRS: "v3", CurrentPodHash: "v2", CurrentStepIndex: new(int32(2))}
+	r.ro.Spec.Replicas = new(int32(6))
+	r.ok(r.setWeight(100))
+	web.expect("stable=84 canary=16")
+	r.Expect(r.verify(100)).To(Equal(types.Verified))
+	r.pods("v2", 6)
 	r.ok(r.setWeight(100))
 	web.expect("stable=0 canary=100")
 	web.report(accepts("gw").stale())
@@ -150,6 +187,62 @@ func TestARouteThatLeavesTheSelectorGoesBackToStable(t *testing.T) {
 	r.ro.Status.Phase = v1alpha1.RolloutPhaseHealthy
 	r.promoted().settle()
 	stays.expect("stable=100 canary=0")
+}
+
+func TestARouteThatIsTakenOutOfTheConfigGoesBackIfStableHasThePods(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change func(*rig)
+		want   string
+	}{
+		"stable is whole":    {func(*rig) {}, "stable=100 canary=0"},
+		"no stable pod":      {func(r *rig) { r.pods("v1", 0) }, "stable=50 canary=50"},
+		"dynamicStableScale": {func(r *rig) { r.spec().DynamicStableScale = true }, "stable=50 canary=50"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `httpRoutes: [{name: web}, {name: old, useHeaderRoutes: true, ruleName: main}]`, header("beta", "exact: a"))
+			const fixed = `{name: fixed, matches: [{path: {value: /f}}], backendRefs: [{name: stable, port: 80, weight: 9}, {name: canary, port: 80}]}`
+			r.httpRoute("web", paired)
+			old := r.httpRoute("old", `{name: main, `+pair+`}`, fixed)
+			r.ok(r.setWeight(20))
+			c.change(r)
+			r.configure(`httpRoute: web`)
+			r.ok(r.setWeight(50))
+			old.expect("main: "+c.want, "fixed: stable=9 canary=1")
+			r.promoted().settle()
+			old.expectAsApplied()
+		})
+	}
+}
+
+func TestASelectorCostsOnlyFilteredLists(t *testing.T) {
+	r := newRig(t, `httpRouteSelector: {matchLabels: {app: a}}`)
+	r.ro.Spec.RollbackWindow, r.ro.Status.Selector = &v1alpha1.RollbackWindowSpec{Revisions: 3}, "app=a"
+	web, left := r.httpRoute("web", paired).label("app: a"), r.httpRoute("left", paired)
+	left.patch(`metadata: {labels: {app: a}}`)
+	r.ok(r.setWeight(20))
+	left.patch(`metadata: {labels: {app: null}}`)
+
+	// A new process has no memory of the route that left.
+	var lists []string
+	var mu sync.Mutex
+	r.ownPlugin(r.proxy(func(req *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		if query := req.URL.Query(); query.Has("limit") {
+			lists = append(lists, path.Base(req.URL.Path)+" "+query.Get("labelSelector"))
+		}
+	}), io.Discard)
+	r.ok(r.setWeight(30))
+	left.expectAsApplied()
+	r.aborted().settle()
+	web.expectAsApplied()
+	mu.Lock()
+	defer mu.Unlock()
+	r.Expect(lists).To(And(
+		ContainElement("replicasets rollouts-pod-template-hash,app=a"),
+		HaveEach(Or(HaveSuffix("app=a"), ContainSubstring("rollouts-pod-template-hash=v"), HaveSuffix(config.DefaultLabelKey), ContainSubstring("service-name="))),
+	))
 }
 
 func TestABadValueOrAnnotationBlocksNoAbort(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	. "github.com/onsi/gomega"
 
 	"github.com/trueweight/trueweight/plugin"
@@ -134,6 +135,63 @@ func TestFineAndLargeWeights(t *testing.T) {
 	}
 	r.promoted().settle()
 	web.expectAsApplied()
+}
+
+func TestMaxWeightBoundsEveryWeight(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, maxWeight: 999}`)
+	web := r.httpRoute("web", paired)
+	r.spec().TrafficRouting.MaxTrafficWeight = new(int32(1000))
+	for weight, want := range map[int32]string{5: "stable=796 canary=4", 1: "stable=998 canary=1", 1000: "stable=0 canary=999"} {
+		r.ok(r.setWeight(weight))
+		web.expect(want)
+	}
+}
+
+func TestTheCoreGroupMayBeCalledCore(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, `setWeight: 25`, header("beta", "exact: a"))
+	web := r.httpRoute("web", `{backendRefs: [{name: stable, port: 80, group: core, kind: Service}, {name: canary, port: 80, group: core, kind: Service}]}`)
+	web.patch(`spec: {parentRefs: [{name: stable, group: core, kind: Service}]}`)
+	web.report(accepts(`stable, group: "", kind: Service`))
+	r.ok(r.setWeight(25))
+	web.expect("stable=75 canary=25")
+	r.Expect(r.verify(25)).To(Equal(types.NotVerified), "the parent is the same one, and is behind")
+	web.report()
+	r.ok(r.step(1))
+	web.expect("stable=75 canary=25", "beta: canary=1")
+	r.aborted().settle()
+	web.expect("stable=100 canary=0")
+}
+
+func TestAServiceThatIsListedTwiceSharesItsWeight(t *testing.T) {
+	t.Parallel()
+	const (
+		imported = `port: 80, group: multicluster.x-k8s.io, kind: ServiceImport`
+		stable   = `{name: stable, port: 80, weight: 3}, {name: stable, weight: 1, ` + imported + `}`
+		canary   = `, {name: canary, port: 80, weight: 0}`
+	)
+	for name, c := range map[string]struct{ settings, refs, want string }{
+		"stable":   {"", stable + canary, "stable=60 stable=20 canary=20"},
+		"both":     {"", stable + canary + `, {name: canary, weight: 0, ` + imported + `}`, "stable=60 stable=20 canary=15 canary=5"},
+		"onDemand": {", canaryBackend: onDemand", stable, "stable=60 stable=20 canary=15 canary=5"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `{httpRoute: web`+c.settings+`}`)
+			web := r.httpRoute("web", `{backendRefs: [`+c.refs+`]}`)
+			web.expectNoWrite(func() { r.ok(r.setWeight(0)) })
+			r.ok(r.setWeight(100), r.setWeight(20))
+			web.expect(c.want)
+			r.aborted().settle()
+			web.expectAsApplied()
+		})
+	}
+}
+
+func TestOnDemandAddsNoReferenceToAPortThatTheCanaryLacks(t *testing.T) {
+	r := newRig(t, `{httpRoute: web, canaryBackend: onDemand}`)
+	r.service("stable", `{port: 80, targetPort: 8080}`)
+	r.service("canary", `{port: 81, targetPort: 9090}`)
+	web := r.httpRoute("web", `{backendRefs: [{name: stable, port: 80}]}`)
+	web.expectNoWrite(func() { r.Expect(r.setWeight(20)).To(says(`Service "canary" has no port 80`)) })
 }
 
 func TestPingPongSwapsTheRoles(t *testing.T) {

@@ -5,15 +5,25 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/trueweight/trueweight/plugin"
 )
 
-// version is set by the release build.
-var version = "dev"
+// version is what hack/plugin-version printed. `make plugin` and `make dist` set it.
+var version string
+
+// buildVersion falls back on what `go install` and `go build` stamp into the binary.
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
 
 func main() {
 	opts, showVersion, err := parseFlags(os.Args[1:])
@@ -24,7 +34,7 @@ func main() {
 		fmt.Fprintf(os.Stderr, "[ERROR] %v: correct args in the argo-rollouts-config ConfigMap\n", err)
 		os.Exit(2)
 	case showVersion:
-		fmt.Println("gatewayapi-plugin (trueweight)", version)
+		fmt.Println("gatewayapi-plugin (trueweight)", opts.Version)
 	default:
 		plugin.Serve(opts)
 	}
@@ -36,6 +46,8 @@ func parseFlags(args []string) (opts plugin.Options, showVersion bool, err error
 	flags.IntVar(&opts.Burst, "kubeClientBurst", 0, "requests in a burst; 0 means 10")
 	format := flags.String("logformat", "text", "text or json")
 	flags.DurationVar(&opts.CallTimeout, "callTimeout", 20*time.Second, "deadline of each call from the controller")
+	follow := flags.Bool("follower", true, "follow canaries between the controller's calls; write -follower=false to turn that off")
+	flags.StringVar(&opts.MetricsAddress, "metricsAddress", "", "serve Prometheus metrics at this `host:port`, such as :8091")
 	flags.BoolVar(&showVersion, "version", false, "print the version and exit")
 	if err := flags.Parse(args); err != nil {
 		return opts, false, err
@@ -43,6 +55,13 @@ func parseFlags(args []string) (opts plugin.Options, showVersion bool, err error
 	if opts.CallTimeout <= 0 || opts.Burst < 0 {
 		return opts, false, errors.New("callTimeout must be above 0, and kubeClientBurst must not be negative")
 	}
+	if _, _, err := net.SplitHostPort(opts.MetricsAddress); opts.MetricsAddress != "" && err != nil {
+		return opts, false, fmt.Errorf("metricsAddress must be host:port or :port, not %q", opts.MetricsAddress)
+	}
+	if stray := flags.Arg(0); stray == "true" || stray == "false" {
+		return opts, false, fmt.Errorf("%q stands alone: write a flag and its value as one word, as in -follower=%[1]s", stray)
+	}
+	opts.NoFollower, opts.Version = !*follow, buildVersion()
 	opts.Log, opts.JSONLog, opts.QPS = os.Stderr, strings.EqualFold(*format, "json"), -1
 	flags.Visit(func(f *flag.Flag) {
 		if strings.HasPrefix(f.Name, "kubeClient") {

@@ -127,6 +127,7 @@ func (e *exam) checkRollout(ctx context.Context, ro *rolloutsv1.Rollout) {
 		e.add(Warning, "config-ignored", c.object(), warning, "correct or remove that key of the plugin's settings")
 	}
 	e.checkStepsOnRollouts(c)
+	e.checkAbort(c)
 	backends := e.readBackends(ctx, c)
 	routes := e.readRoutes(ctx, c)
 	for _, r := range routes {

@@ -91,6 +91,11 @@ var cases = []struct {
 	{"route rejected", change{`"True", reason: Accepted`, `"False", reason: NotAllowedByListeners`}, want{fault("route-not-accepted", "NotAllowedByListeners")}},
 	{"backend unresolved", change{`"True", reason: ResolvedRefs`, `"False", reason: RefNotPermitted`}, want{fault("route-unresolved", "RefNotPermitted")}},
 
+	{"status adds a listener", change{"parentRef: {name: edge}", "parentRef: {name: edge, sectionName: http}"}, nil},
+	{"references to the group core", change{"port: 80, weight", "group: core, port: 80, weight"}, nil},
+
+	{"abort stalls", change{"stableService:", "dynamicStableScale: true\n      abortScaleDownDelaySeconds: 10\n      stableService:"}, want{warning("abort-stalls", "such as 20")}},
+	{"mirror left to Istio", and(halfMirror, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list")}},
 	{"mirror on Rollouts 1.9", and(mirror, allowMirror, rollouts("v1.9.2")), want{fault("step-unsupported", "v1.9.2 cannot do a setMirrorRoute")}},
 	{"mirror on unknown Rollouts", and(mirror, allowMirror, rollouts("latest")), want{finding(doctor.Unchecked, "step-unsupported", "1.10 or later")}},
 	{"pingPong on Rollouts 1.9", and(rollouts("v1.9.2"), change{"stableService: stable\n      canaryService: canary", "pingPong: {pingService: canary, pongService: stable}"}), want{fault("step-unsupported", "pingPong")}},

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"golang.org/x/mod/semver"
 	"k8s.io/utils/ptr"
+
+	"github.com/trueweight/trueweight/plugin/config"
 )
 
 const (
@@ -60,7 +63,7 @@ func (e *exam) checkRounding(c canary, step int, weight int32, scale *rolloutsv1
 		return
 	}
 	total := float64(c.maxWeight())
-	written := min(total*float64(c.config.WeightScale), kongMaxWeight)
+	written := min(total*float64(c.config.WeightScale), float64(cmp.Or(c.config.MaxWeight, config.DefaultMaxWeight)))
 	wanted := float64(weight) / total
 	toCanary := math.Round(written * wanted)
 	applied := func(weight, pods float64) float64 { return pods * max(1, math.Floor(weight/pods)) }

@@ -141,7 +141,9 @@ func (e *exam) checkStatus(r *route, parent gatewayv1.ParentReference) {
 	key := r.parentKey(parent)
 	var conditions []metav1.Condition
 	for _, status := range r.Status.Parents {
-		if r.parentKey(status.ParentRef) == key && ptr.Equal(status.ParentRef.SectionName, parent.SectionName) {
+		// A gateway may leave out the listener that the route names, or add one that it does not.
+		section := status.ParentRef.SectionName
+		if r.parentKey(status.ParentRef) == key && (section == nil || parent.SectionName == nil || *section == *parent.SectionName) {
 			conditions = append(conditions, status.Conditions...)
 		}
 	}

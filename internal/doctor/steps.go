@@ -8,6 +8,7 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
 
+	"github.com/trueweight/trueweight/plugin"
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
@@ -52,6 +53,14 @@ func (e *exam) checkStepsOnRollouts(c canary) {
 	}
 }
 
+func (e *exam) checkAbort(c canary) {
+	if weight := plugin.AbortStallsAt(c.Rollout); weight > 0 {
+		e.add(Warning, "abort-stalls", c.object(),
+			fmt.Sprintf("with both dynamicStableScale and abortScaleDownDelaySeconds, an abort can stop at an earlier step's weight, such as %d, and stay there", weight),
+			"remove abortScaleDownDelaySeconds")
+	}
+}
+
 func (e *exam) checkStepsHaveRoutes(c canary, routes []*route) {
 	i := slices.IndexFunc(c.strategy.Steps, setsHeader)
 	if i >= 0 && len(routes) > 0 && !slices.ContainsFunc(routes, (*route).takesHeaderSteps) {
@@ -78,8 +87,13 @@ func (e *exam) checkStepsOnGateway(ctx context.Context, c canary, r *route, g *g
 }
 
 func (e *exam) checkMirror(ctx context.Context, c canary, g *gateway, step int) {
+	severity := Error
+	// Unless it is told to mirror, the plugin leaves the step to the other router.
+	if routing := c.strategy.TrafficRouting; !c.config.AllowMirror && (routing.Istio != nil || len(routing.Plugins) > 1) {
+		severity = Warning
+	}
 	refuse := func(problem, remedy string) {
-		e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] mirrors %s", step, problem), remedy)
+		e.add(severity, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] mirrors %s", step, problem), remedy)
 	}
 	wanted := []string{"HTTPRouteRequestMirror"}
 	percentage := ptr.Deref(c.strategy.Steps[step].SetMirrorRoute.Percentage, 100)

@@ -39,11 +39,15 @@ type Dist struct {
 
 // GoBuild compiles a program. The plugin gets the flags of `make plugin`, and so the same SHA-256.
 func GoBuild(ctx context.Context, source, program string, p Platform, out string) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", out)
+	flags := []string{"-ldflags=-s -w"}
 	if program == plugin {
-		cmd.Args = append(cmd.Args, "-buildvcs=false")
+		version, err := exec.CommandContext(ctx, "sh", filepath.Join(source, "hack", "plugin-version")).Output()
+		if err != nil {
+			return fmt.Errorf("find the plugin's version: %w", err)
+		}
+		flags = []string{"-buildvcs=false", "-ldflags=-s -w -X main.version=" + strings.TrimSpace(string(version))}
 	}
-	cmd.Args = append(cmd.Args, "./cmd/"+program)
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-trimpath", "-o", out}, flags, []string{"./cmd/" + program})...)
 	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.OS, "GOARCH="+p.Arch)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", p.asset(program), err, output)

@@ -20,6 +20,9 @@ const (
 	DefaultLabelValue = "in-progress"
 )
 
+// DefaultMaxWeight is Kong's limit: a larger weight stops every update of the whole gateway.
+const DefaultMaxWeight = 65535
+
 const defaultPromotionTimeout = time.Minute
 
 // Config is one Rollout's settings, with the defaults filled in.
@@ -38,13 +41,16 @@ type Config struct {
 	OnDemand bool
 	// WeightScale multiplies the weights during a canary.
 	WeightScale int64
+	// MaxWeight bounds the sum of the weights that the plugin writes to a rule. Zero means DefaultMaxWeight.
+	MaxWeight int64
 	// AllowMirror permits mirroring without asking the GatewayClass.
 	AllowMirror bool
 	// AllowNamedRuleCopies permits a mirror rule to be copied from a named rule.
 	AllowNamedRuleCopies bool
 	// VerifyWeight is true when a weight step waits for the gateway's status.
 	VerifyWeight bool
-	// PropagationDelay is how long a weight step waits after the gateway has accepted it.
+	// PropagationDelay is how long a weight step waits after the gateway has accepted it, and a promotion after
+	// the stable Service has the new pods.
 	PropagationDelay time.Duration
 	// PromotionTimeout bounds how long traffic stays on the canary Service after a promotion.
 	PromotionTimeout time.Duration

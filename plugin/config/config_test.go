@@ -58,6 +58,7 @@ func TestUnknownKeysWarn(t *testing.T) {
 
 var badValues = map[string]string{
 	`"weightScale": 0`:                                  "weightScale must be a whole number from 1 to 65535, not 0",
+	`"maxWeight": 99`:                                   "maxWeight must be a whole number from 100 to 1000000, not 99",
 	`"weightScale": 1.5`:                                "not 1.5",
 	`"canaryBackend": "lazy"`:                           "must be declared or onDemand",
 	`"allowMirror": "true"`:                             "without quotes",

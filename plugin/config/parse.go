@@ -21,6 +21,8 @@ const (
 	maxConfigBytes = 256 << 10
 	maxWeightScale = 65535
 	maxDuration    = time.Hour
+	// A rule at rest has a weight of 100, and the Gateway API allows a million.
+	lowestMaxWeight, highestMaxWeight = 100, 1_000_000
 )
 
 //nolint:staticcheck,revive // Users search for this capitalised phrase.
@@ -47,6 +49,7 @@ func Parse(raw []byte, namespace string) (Config, error) {
 		"inProgressLabelValue":   text(&cfg.LabelValue, validation.IsValidLabelValue),
 		"canaryBackend":          canaryBackend(&cfg.OnDemand),
 		"weightScale":            integer(&cfg.WeightScale, 1, maxWeightScale),
+		"maxWeight":              integer(&cfg.MaxWeight, lowestMaxWeight, highestMaxWeight),
 		"allowMirror":            boolean(&cfg.AllowMirror),
 		"allowNamedRuleCopies":   boolean(&cfg.AllowNamedRuleCopies),
 		"verifyWeight":           boolean(&cfg.VerifyWeight),

@@ -26,13 +26,18 @@ type Client struct {
 	versions sync.Map
 }
 
-// Connect uses the default kubeconfig rules, then in-cluster credentials. It sends no request.
-func Connect(limit Limit) (*Client, error) {
+// DefaultConfig uses the default kubeconfig rules, then in-cluster credentials.
+func DefaultConfig() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	cfg, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("find credentials for the cluster: %w", err)
 	}
+	return cfg, nil
+}
+
+// New returns a client with a rate limit of its own. It sends no request.
+func New(cfg *rest.Config, limit Limit) (*Client, error) {
 	cfg = dynamic.ConfigFor(cfg)
 	cfg.QPS, cfg.Burst = limit.QPS, limit.Burst
 	cfg.ContentType, cfg.AcceptContentTypes = "application/json", "application/json"
@@ -66,7 +71,7 @@ func (c *Client) get(ctx context.Context, r resource, namespace, name string, in
 
 const metadataOnly = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
-// list reads in pages, and keeps only the items that keep accepts, so that a large namespace costs little memory.
+// list reads in pages, and keeps only the items that keep accepts, so that a long list costs little memory.
 func list[T any](ctx context.Context, c *Client, r resource, namespace, selector, accept string, keep func(T) bool) ([]T, error) {
 	var kept []T
 	for next := ""; ; {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -81,11 +82,30 @@ func (c *Client) Route(ctx context.Context, kind config.Kind, namespace, name st
 	return route.New(kind, content), nil
 }
 
-// Routes lists the routes that match a label selector and that keep, if given, accepts.
-func (c *Client) Routes(ctx context.Context, kind config.Kind, namespace, selector string, keep func(*route.Route) bool) ([]*route.Route, error) {
+// Routes lists the routes that match a label selector.
+func (c *Client) Routes(ctx context.Context, kind config.Kind, namespace, selector string) ([]*route.Route, error) {
+	return c.routes(ctx, kind, namespace, selector, "", func(*route.Route) bool { return true })
+}
+
+// Neighbours lists all routes of a kind in a namespace, without the records of who wrote them, which are most of their size.
+func (c *Client) Neighbours(ctx context.Context, kind config.Kind, namespace string) ([]*route.Route, error) {
+	return c.routes(ctx, kind, namespace, "", "", dropManagedFields)
+}
+
+// LabelledRoutes lists the metadata of the routes that have a label. No namespace means all of them.
+func (c *Client) LabelledRoutes(ctx context.Context, kind config.Kind, namespace, labelKey string) ([]*route.Route, error) {
+	return c.routes(ctx, kind, namespace, labelKey, metadataOnly, dropManagedFields)
+}
+
+func dropManagedFields(r *route.Route) bool {
+	r.SetManagedFields(nil)
+	return true
+}
+
+func (c *Client) routes(ctx context.Context, kind config.Kind, namespace, selector, accept string, keep func(*route.Route) bool) ([]*route.Route, error) {
 	var items []map[string]any
 	err := c.served(kind.Resource(), func(r resource) (err error) {
-		items, err = list(ctx, c, r, namespace, selector, "", func(item map[string]any) bool { return keep == nil || keep(route.New(kind, item)) })
+		items, err = list(ctx, c, r, namespace, selector, accept, func(item map[string]any) bool { return keep(route.New(kind, item)) })
 		return err
 	})
 	routes := make([]*route.Route, len(items))
@@ -124,6 +144,12 @@ func (c *Client) put(ctx context.Context, r *route.Route, apiVersion string, dry
 		return nil, err
 	}
 	return route.New(r.Kind, stored), nil
+}
+
+// Rejected reports whether validation or an admission webhook turned down the content of a write.
+func Rejected(err error) bool {
+	// Admission may answer 403 too, and only its wording tells it from RBAC.
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " denied ")
 }
 
 // feature is an entry of supportedFeatures: an object since Gateway API v1.2, and a string before.

@@ -1,13 +1,20 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/trueweight/trueweight/plugin/internal/decide"
+	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
 // All of these are open to the plugin under the controller's stock RBAC.
@@ -22,61 +29,80 @@ var (
 
 const hashLabel = v1alpha1.DefaultRolloutUniqueLabelKey
 
-// ServicePorts reads a Service's ports.
+// ServicePorts reads a Service's ports. One that does not exist has none.
 func (c *Client) ServicePorts(ctx context.Context, namespace, name string) ([]corev1.ServicePort, error) {
 	var service corev1.Service
-	err := c.get(ctx, services, namespace, name, &service)
-	return service.Spec.Ports, err
+	if err := c.get(ctx, services, namespace, name, &service); err != nil && !IsMissing(err) {
+		return nil, err
+	}
+	return service.Spec.Ports, nil
 }
-
-// ReplicaSet is one revision of a Rollout.
-type ReplicaSet struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
-		Available int `json:"availableReplicas"`
-	} `json:"status"`
-}
-
-// Revision returns the pod template hash.
-func (rs ReplicaSet) Revision() string { return rs.Labels[hashLabel] }
 
 // ReplicaSets lists the Rollout's ReplicaSets: the one of a revision, or all if that is empty.
-func (c *Client) ReplicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]ReplicaSet, error) {
-	selector := hashLabel
-	if revision != "" {
-		selector += "=" + revision
+func (c *Client) ReplicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]decide.ReplicaSet, error) {
+	type replicaSet struct {
+		metav1.ObjectMeta `json:"metadata"`
+		Spec              struct {
+			Replicas int64 `json:"replicas"`
+		} `json:"spec"`
+		Status struct {
+			Available int64 `json:"availableReplicas"`
+		} `json:"status"`
 	}
-	return list(ctx, c, replicaSets, ro.Namespace, selector, "", func(rs ReplicaSet) bool {
+	found, err := list(ctx, c, replicaSets, ro.Namespace, revisionSelector(ro, revision), "", func(rs replicaSet) bool {
 		owner := metav1.GetControllerOfNoCopy(&rs)
 		return owner != nil && owner.Kind == "Rollout" && owner.Name == ro.Name
 	})
+	sets := make([]decide.ReplicaSet, len(found))
+	for i, rs := range found {
+		sets[i] = decide.ReplicaSet{
+			Name: rs.Name, Revision: rs.Labels[hashLabel], Created: rs.CreationTimestamp.Time, Available: min(rs.Spec.Replicas, rs.Status.Available),
+		}
+	}
+	return sets, err
 }
 
-// Steps reads the Rollout's steps as they are stored. The copy that comes over RPC has lost its zeros.
-func (c *Client) Steps(ctx context.Context, ro *v1alpha1.Rollout) ([]v1alpha1.CanaryStep, error) {
-	var stored struct {
-		Spec struct {
-			Strategy struct {
-				Canary struct {
-					Steps []v1alpha1.CanaryStep `json:"steps"`
-				} `json:"canary"`
-			} `json:"strategy"`
-		} `json:"spec"`
+// revisionSelector selects the pods and the ReplicaSet of one of the Rollout's revisions, or of all. The status has
+// the Rollout's selector also where that comes from a workloadRef.
+func revisionSelector(ro *v1alpha1.Rollout, revision string) string {
+	if revision != "" {
+		return hashLabel + "=" + revision
 	}
-	err := c.get(ctx, rollouts, ro.Namespace, ro.Name, &stored)
-	return stored.Spec.Strategy.Canary.Steps, err
+	if own, err := labels.Parse(ro.Status.Selector); err == nil && !own.Empty() {
+		return hashLabel + "," + own.String()
+	}
+	return hashLabel
 }
 
-// Superseded reports whether the Rollout has been aborted or edited since the controller read it.
-func (c *Client) Superseded(ctx context.Context, ro *v1alpha1.Rollout) bool {
-	var stored struct {
-		metav1.ObjectMeta `json:"metadata"`
-		Status            struct {
-			Abort bool `json:"abort"`
-		} `json:"status"`
+// Rollout reads a Rollout as it is stored.
+func (c *Client) Rollout(ctx context.Context, namespace, name string) (*v1alpha1.Rollout, error) {
+	var stored v1alpha1.Rollout
+	if err := c.get(ctx, rollouts, namespace, name, &stored); err != nil {
+		return nil, err
 	}
-	err := c.get(ctx, rollouts, ro.Namespace, ro.Name, &stored)
-	return err == nil && (stored.Status.Abort && !ro.Status.Abort || stored.Generation > ro.Generation)
+	return &stored, nil
+}
+
+// WakeAnnotation holds the time at which the plugin last asked for a reconcile, on a Rollout's ReplicaSet.
+const WakeAnnotation = "trueweight.github.io/gatewayapi-wake"
+
+// Wake has the controller reconcile a Rollout at once, by a change to its current ReplicaSet. No GitOps tool owns
+// that object, and an annotation on the Rollout itself would be copied to it anyway.
+func (c *Client) Wake(ctx context.Context, ro *v1alpha1.Rollout) error {
+	annotate := func(name string) error {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, WakeAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+		return replicaSets.request(c.rest.Patch(types.MergePatchType), ro.Namespace, name).Param("fieldManager", route.FieldManager).Body(patch).Do(ctx).Error()
+	}
+	err := annotate(ro.Name + "-" + ro.Status.CurrentPodHash)
+	if !IsMissing(err) {
+		return err
+	}
+	// The controller has adopted one of another name, or has yet to create it. Any of the Rollout's will do.
+	sets, listErr := c.ReplicaSets(ctx, ro, "")
+	if len(sets) == 0 {
+		return cmp.Or(listErr, err)
+	}
+	return annotate(sets[0].Name)
 }
 
 // Check is an AnalysisRun or an Experiment.

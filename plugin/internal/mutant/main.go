@@ -27,7 +27,9 @@ const callTimeout = 20 * time.Second
 
 func main() {
 	log := hclog.New(&hclog.LoggerOptions{Output: os.Stderr, DisableTime: true})
-	m, err := newMutant(router.New(log, kube.Limit{QPS: -1}, callTimeout))
+	m, err := newMutant(router.New(context.Background(), router.Options{
+		Log: log, Config: kube.DefaultConfig, Limit: kube.Limit{QPS: -1}, CallTimeout: callTimeout, Follow: true,
+	}))
 	if err != nil {
 		log.Error(err.Error())
 		os.Exit(2)

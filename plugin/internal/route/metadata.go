@@ -12,10 +12,14 @@ func (p *planner) writeMetadata(st state, specChanged bool) {
 	if p.after.active() {
 		p.after.Label = p.Label
 		if specChanged || !recorded {
-			p.after.Changed = p.Now.UTC()
+			p.after.Stable, p.after.Canary, p.after.RuleNames = p.Stable, p.Canary, p.RuleNames
+			p.after.Changed, p.after.Generation = p.Now.UTC(), p.route.GetGeneration()
+		}
+		if specChanged {
+			p.after.Generation++
 		}
 		if !recorded {
-			p.after.Rejecting = p.route.rejectingParents()
+			p.after.baseline = p.route.baseline()
 		}
 		st.Rollouts[p.key()] = p.after
 	}

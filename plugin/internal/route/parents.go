@@ -44,7 +44,7 @@ func (r *Route) parent(ref object) Parent {
 	}
 	port, _ := ref.number("port")
 	return Parent{
-		Group: group, Kind: cmp.Or(ref.text("kind"), "Gateway"), Namespace: cmp.Or(ref.text("namespace"), r.GetNamespace()),
+		Group: apiGroup(group), Kind: cmp.Or(ref.text("kind"), "Gateway"), Namespace: cmp.Or(ref.text("namespace"), r.GetNamespace()),
 		Name: ref.text("name"), Section: ref.text("sectionName"), Port: port,
 	}
 }

@@ -11,12 +11,12 @@ import (
 
 // Reasons of the notes that this package gives.
 const (
-	ReasonThirdBackend      = "ThirdBackend"
-	ReasonNamedRuleCopied   = "NamedRuleCopied"
-	ReasonRuleOutranked     = "RuleOutranked"
-	ReasonRuleUnnamed       = "RuleUnnamed"
-	ReasonRuleLeftAlone     = "RuleLeftAlone"
-	ReasonWeightUnconfirmed = "WeightUnconfirmed"
+	ReasonThirdBackend    = "ThirdBackend"
+	ReasonNamedRuleCopied = "NamedRuleCopied"
+	ReasonRuleOutranked   = "RuleOutranked"
+	ReasonRuleUnnamed     = "RuleUnnamed"
+	ReasonRuleLeftAlone   = "RuleLeftAlone"
+	ReasonStepSkipped     = "RouteStepSkipped"
 )
 
 // Note is something that the Rollout's owner should know, but that stops nothing.
@@ -55,8 +55,10 @@ type Intent struct {
 // Result is the wanted route, and what kept it from being all that was asked for.
 type Result struct {
 	Route *Route
-	// Changed is true if Route differs from the live route.
-	Changed bool
+	// Changed is true if Route differs from the live route, and SpecChanged if a gateway would see a difference.
+	Changed, SpecChanged bool
+	// RulesBefore and RulesAfter count the Rollout's header and mirror rules on the live route and on Route.
+	RulesBefore, RulesAfter int
 	// Refused says why the route, or one of its rules, cannot carry the Rollout's weights.
 	Refused error
 	// StepErrors has an error for each step that was left out.
@@ -65,7 +67,9 @@ type Result struct {
 	NewSteps []string
 	// Mirrored names the mirror steps that match some of the route's requests.
 	Mirrored []string
-	Notes    []Note
+	// PartlyMirrored names the steps whose rules on Route mirror a percentage, which older CRDs drop.
+	PartlyMirrored []string
+	Notes          []Note
 }
 
 // planner holds the work on one copy of a route.
@@ -92,6 +96,7 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	rules := wanted.rules()
 	p.ownership = p.sortRules(rules, st)
 	p.adopt()
+	p.result.RulesBefore = len(p.own)
 
 	if intent.Split != nil {
 		p.undoSplits()
@@ -120,7 +125,7 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	if stateErr == nil {
 		p.writeMetadata(st, specChanged)
 	}
-	p.result.Route = wanted
+	p.result.Route, p.result.SpecChanged, p.result.RulesAfter = wanted, specChanged, len(copies)
 	p.result.Changed = specChanged || !reflect.DeepEqual(live.Object["metadata"], wanted.Object["metadata"])
 	return p.result
 }

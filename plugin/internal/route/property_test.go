@@ -65,6 +65,11 @@ func userRule(t *rapid.T, index int, subjects []Subject) (object, string) {
 		}
 	default:
 		refs := []object{backend(s.Canary, 0), backend(s.Stable, idleWeight)}
+		if pick(t, "imported", false, false, true) {
+			imported := backend(s.Stable, rapid.Int64Range(0, 50).Draw(t, "importedWeight"))
+			imported["group"], imported["kind"] = "multicluster.x-k8s.io", "ServiceImport"
+			refs = append(refs, imported)
+		}
 		if !s.OnDemand && rapid.Bool().Draw(t, "third") {
 			refs = append(refs, backend("legacy", 4))
 		}
@@ -219,7 +224,7 @@ func (w *world) checkLimits() {
 			w.t.Fatalf("two rules are named %q", r.name())
 		}
 		names[r.name()] = true
-		if slices.ContainsFunc(r.backends(), func(ref object) bool { return weightOf(ref) > maxWeight || weightOf(ref) < 0 }) {
+		if slices.ContainsFunc(r.backends(), func(ref object) bool { return weightOf(ref) > config.DefaultMaxWeight || weightOf(ref) < 0 }) {
 			w.t.Fatalf("%s has a weight out of range: %v", r, r.object)
 		}
 	}
@@ -252,14 +257,31 @@ func TestWeightsKeepTheirSharesWithinTheLimit(t *testing.T) {
 		highest := rapid.Int64Range(1, 1<<31-1).Draw(t, "max")
 		canary := rapid.Int64Range(0, highest).Draw(t, "canary")
 		trial := rapid.Int64Range(0, highest-canary).Draw(t, "trial")
-		weights := Split{Max: highest, Canary: canary, Experiments: []Destination{{Weight: trial}}, Scale: rapid.Int64Range(1, maxWeight).Draw(t, "scale")}.weights()
-		if sum(weights) > maxWeight {
-			t.Fatalf("%v add up to more than %d", weights, maxWeight)
+		limit := pick[int64](t, "limit", 100, 999, config.DefaultMaxWeight, 1_000_000)
+		weights := Split{
+			Max: highest, Canary: canary, Experiments: []Destination{{Weight: trial}}, Scale: rapid.Int64Range(1, 65535).Draw(t, "scale"), Limit: limit,
+		}.weights()
+		if sum(weights) > limit {
+			t.Fatalf("%v add up to more than %d", weights, limit)
 		}
 		for i, asked := range []int64{highest - canary - trial, canary, trial} {
 			off := float64(weights[i])/float64(sum(weights)) - float64(asked)/float64(highest)
-			if (asked > 0) != (weights[i] > 0) || max(off, -off) > 3.0/maxWeight {
+			if (asked > 0) != (weights[i] > 0) || max(off, -off) > 3/float64(limit) {
 				t.Fatalf("asked for %d of %d, got %v", asked, highest, weights)
+			}
+		}
+	})
+}
+
+func TestASpreadWeightLosesNothingAndKeepsItsProportions(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		weight := rapid.Int64Range(0, 1_000_000).Draw(t, "weight")
+		proportions := rapid.SliceOfN(rapid.Int64Range(0, 1_000_000), 1, 4).Filter(func(p []int64) bool { return sum(p) > 0 }).Draw(t, "proportions")
+		parts := spread(weight, proportions)
+		for i, part := range parts {
+			off := float64(part) - float64(weight)*float64(proportions[i])/float64(sum(proportions))
+			if sum(parts) != weight || max(off, -off) > 1 || proportions[i] == 0 && part != 0 {
+				t.Fatalf("%d in the proportions %v gave %v", weight, proportions, parts)
 			}
 		}
 	})

@@ -26,6 +26,9 @@ func (p *planner) canaryRefFrom(stable object) object {
 	if !slices.ContainsFunc(p.ports(p.Canary), func(port corev1.ServicePort) bool { return int64(port.Port) == number }) {
 		if port, ok := p.matchingPort(stable, p.Canary); ok {
 			ref["port"] = port
+		} else if len(p.ports(p.Canary)) > 0 && ref.text("kind") != "ServiceImport" {
+			// No gateway can say so beforehand, since the reference comes with its weight.
+			p.refuse(fmt.Errorf("the canary Service %q has no port %d, and none that reaches the same targetPort: give it the stable Service's ports", p.Canary, number))
 		}
 	}
 	return ref

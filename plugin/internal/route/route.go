@@ -141,6 +141,14 @@ func weightOf(ref object) int64 {
 	return 1
 }
 
+func weightsOf(refs []object) []int64 {
+	weights := make([]int64, len(refs))
+	for i, ref := range refs {
+		weights[i] = weightOf(ref)
+	}
+	return weights
+}
+
 // Subject is a Rollout, as far as it takes to tell its rules and references from others.
 type Subject struct {
 	Namespace, Name string
@@ -167,7 +175,15 @@ func (v view) refersTo(ref object, service string) bool {
 		return false
 	}
 	kind := cmp.Or(ref.text("kind"), "Service")
-	return kind == "Service" && ref.text("group") == "" || kind == "ServiceImport"
+	return kind == "Service" && apiGroup(ref.text("group")) == "" || kind == "ServiceImport"
+}
+
+// apiGroup reads "core" as the empty group, as Linkerd's users write it and as Linkerd and Traefik read it.
+func apiGroup(name string) string {
+	if name == "core" {
+		return ""
+	}
+	return name
 }
 
 func (v view) refs(r rule, service string) []object {
@@ -175,6 +191,9 @@ func (v view) refs(r rule, service string) []object {
 }
 
 func (v view) holds(r rule, service string) bool { return len(v.refs(r, service)) > 0 }
+
+// weight adds up the references to a Service, which a rule may list both as a Service and as a ServiceImport.
+func (v view) weight(r rule, service string) int64 { return sum(weightsOf(v.refs(r, service))) }
 
 func (v view) inScope(r rule) bool {
 	return len(v.RuleNames) == 0 || slices.Contains(v.RuleNames, r.name())

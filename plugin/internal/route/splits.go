@@ -59,7 +59,7 @@ func (p *planner) bears(r rule, record splitRecord) bool {
 
 func (p *planner) bearsExactly(r rule, record splitRecord) bool {
 	for service, weight := range record.Added {
-		if refs := p.refs(r, service); len(refs) == 0 || weightOf(refs[0]) != weight {
+		if refs := p.refs(r, service); len(refs) == 0 || weightOf(refs[0]) != weight && p.weight(r, service) != weight {
 			return false
 		}
 	}
@@ -70,12 +70,29 @@ func (p *planner) undoSplit(r rule, record splitRecord) {
 	for service := range record.Added {
 		p.removeRefs(r, []string{service})
 	}
-	if len(record.StableWeights) == 0 {
-		p.setWeights(r, idleWeight, 0)
+	switch {
+	case len(record.StableWeights) > 0:
+		assign(p.refs(r, p.Stable), record.StableWeights)
 		return
+	case len(record.Proportions) > 0 && (p.weight(r, p.Canary) > 0 || len(record.Added) > 0):
+		// Otherwise the rule is at rest already, and a sync from Git may have brought new proportions.
+		assign(p.refs(r, p.Stable), record.Proportions)
 	}
-	for i, ref := range p.refs(r, p.Stable) {
-		ref["weight"] = record.StableWeights[min(i, len(record.StableWeights)-1)]
+	p.rest(r)
+}
+
+// rest gives stable all of a declared rule's traffic. If the rule lists it twice, the user's weights divide that.
+func (p *planner) rest(r rule) {
+	if stable := p.refs(r, p.Stable); len(stable) == 1 || p.weight(r, p.Stable) == 0 {
+		assign(stable, []int64{idleWeight})
+	}
+	assign(p.refs(r, p.Canary), []int64{0})
+}
+
+// assign sets the references' weights in order. The last weight serves for any further references.
+func assign(refs []object, weights []int64) {
+	for i, ref := range refs {
+		ref["weight"] = weights[min(i, len(weights)-1)]
 	}
 }
 
@@ -85,13 +102,20 @@ func (p *planner) removeRefs(r rule, services []string) {
 	}))
 }
 
-func (p *planner) setWeights(r rule, stable, canary int64) {
-	for _, ref := range p.refs(r, p.Stable) {
-		ref["weight"] = stable
+// setWeights divides each Service's weight among its references, in the proportions that stable has at rest.
+func (p *planner) setWeights(r rule, stableWeight, canaryWeight int64) {
+	stable, canary := p.refs(r, p.Stable), p.refs(r, p.Canary)
+	proportions := make([]int64, len(canary))
+	for i, ref := range canary {
+		twin := slices.IndexFunc(stable, func(s object) bool { return s.text("kind") == ref.text("kind") })
+		if twin < 0 {
+			clear(proportions)
+			break
+		}
+		proportions[i] = weightOf(stable[twin])
 	}
-	for _, ref := range p.refs(r, p.Canary) {
-		ref["weight"] = canary
-	}
+	assign(canary, spread(canaryWeight, proportions))
+	assign(stable, spread(stableWeight, weightsOf(stable)))
 }
 
 // findSources chooses the rules that the Rollout drives, and says why if the route is not fit for it.
@@ -150,17 +174,21 @@ func (p *planner) applySplit(r rule) {
 	declared := p.holds(r, p.Canary)
 	if p.Split.Idle() {
 		if declared {
-			p.setWeights(r, idleWeight, 0)
+			p.rest(r)
 		}
 		return
 	}
 	split, experiments := p.experimentRefs(r)
 	weights := split.weights()
 	record := splitRecord{Rule: p.identity(r), Added: map[string]int64{}}
-	refs := r.backends()
+	refs, stable := r.backends(), p.refs(r, p.Stable)
+	if declared && len(stable) > 1 {
+		p.rest(r)
+		record.Proportions = weightsOf(stable)
+	}
 	if !declared {
-		for _, ref := range p.refs(r, p.Stable) {
-			record.StableWeights = append(record.StableWeights, weightOf(ref))
+		record.StableWeights = weightsOf(stable)
+		for _, ref := range stable {
 			if weights[1] > 0 {
 				refs = append(refs, p.canaryRefFrom(ref))
 				record.Added[p.Canary] = weights[1]

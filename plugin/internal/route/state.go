@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Annotation is the key under which a route records what the plugin changed on it, and for which Rollout.
@@ -20,6 +23,7 @@ const stateVersion = 1
 var errState = errors.New("cannot read annotation " + Annotation)
 
 // state is the annotation's content. It is a stored format: later releases must read what this one writes.
+// A field may be added within a version only if a record without it still means what it did.
 type state struct {
 	Version int `json:"version"`
 	// Rollouts is keyed by namespace/name.
@@ -30,15 +34,28 @@ type state struct {
 type Record struct {
 	// Revision is the pod template hash of the canary that the weights were set for.
 	Revision string `json:"revision,omitempty"`
-	// Changed is when the plugin last changed the route's spec for this Rollout.
-	Changed time.Time `json:"changed,omitzero"`
+	// Stable, Canary and RuleNames let the change be undone when the Rollout, or its entry for this route, is gone.
+	Stable    string   `json:"stable,omitempty"`
+	Canary    string   `json:"canary,omitempty"`
+	RuleNames []string `json:"ruleNames,omitempty"`
+	// Changed is when the plugin last changed the route's spec for this Rollout, and Generation the result of that.
+	Changed    time.Time `json:"changed,omitzero"`
+	Generation int64     `json:"generation,omitempty"`
 	// HeldSince is when a promotion began to wait for the stable Service.
 	HeldSince time.Time     `json:"heldSince,omitzero"`
 	Label     Label         `json:"label,omitzero"`
 	Splits    []splitRecord `json:"splits,omitempty"`
 	Rules     []ruleRecord  `json:"rules,omitempty"`
-	// Rejecting lists the parents that rejected the route before the plugin changed it.
+	baseline
+}
+
+// baseline is how the route stood before the plugin changed it. What was wrong then is not the canary's doing.
+type baseline struct {
+	// Began is the route's generation then.
+	Began int64 `json:"began,omitempty"`
+	// Rejecting lists the parents that rejected the route, and Silent those that had written no status.
 	Rejecting []string `json:"rejecting,omitempty"`
+	Silent    []string `json:"silent,omitempty"`
 }
 
 // Label is an in-progress label. The zero value is no label.
@@ -55,6 +72,8 @@ type splitRecord struct {
 	Added map[string]int64 `json:"added,omitempty"`
 	// StableWeights are the user's own weights, when the user did not declare the canary.
 	StableWeights []int64 `json:"stableWeights,omitempty"`
+	// Proportions are the user's own weights, when the user declared the canary and listed stable more than once.
+	Proportions []int64 `json:"proportions,omitempty"`
 }
 
 // ruleRecord describes a rule that the plugin added.
@@ -109,6 +128,18 @@ func (r *Route) Record(s Subject) (Record, bool) {
 	st, _ := r.state() // An unreadable annotation has no records, and Plan reports it.
 	record, ok := st.Rollouts[s.key()]
 	return record, ok
+}
+
+// Records returns every Rollout's record on the route.
+func (r *Route) Records() map[types.NamespacedName]Record {
+	st, _ := r.state()
+	records := map[types.NamespacedName]Record{}
+	for key, record := range st.Rollouts {
+		if namespace, name, ok := strings.Cut(key, "/"); ok {
+			records[types.NamespacedName{Namespace: namespace, Name: name}] = record
+		}
+	}
+	return records
 }
 
 // digest is part of the stored format: the same parts must give the same digest in every release.

@@ -5,33 +5,19 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 )
-
-// FieldManager is the name under which routes are written. GitOps ignore rules may refer to it.
-const FieldManager = "gatewayAPI"
-
-// How long after a change a missing answer is still waited for.
-const (
-	statusGrace     = 3 * time.Second
-	programmedGrace = 10 * time.Second
-)
-
-// Verdict is what a route's status says about the last change.
-type Verdict struct {
-	// Pending says what a weight step must still wait for. It is empty once the change is confirmed.
-	Pending string
-	// Until is when waiting ends by itself. It is zero if only the gateway can end it.
-	Until time.Time
-	Notes []Note
-}
 
 // parentStatus holds one parent's conditions by type.
 type parentStatus map[string]object
 
+// generation is 0 where the gateway does not say which generation it has seen.
 func (s parentStatus) generation(condition string) int64 {
 	n, _ := s[condition].number("observedGeneration")
 	return n
+}
+
+func (s parentStatus) behind(condition string, generation int64) bool {
+	return s.generation(condition) > 0 && s.generation(condition) < generation
 }
 
 func (s parentStatus) is(condition, status string) bool { return s[condition].text("status") == status }
@@ -41,138 +27,175 @@ func (s parentStatus) explain(condition string) string {
 	return fmt.Sprintf("%s=%s (%s: %.300s)", condition, c.text("status"), c.text("reason"), c.text("message"))
 }
 
-// statusOf returns the parent's newest entry: a controller that once served it may have left an older one.
-// A condition without observedGeneration counts as no status.
+// faults returns the conditions that say that some of the route is not served.
+func (s parentStatus) faults() []string {
+	var conditions []string
+	if s.is("ResolvedRefs", "False") {
+		conditions = append(conditions, "ResolvedRefs")
+	}
+	if s.is("PartiallyInvalid", "True") {
+		conditions = append(conditions, "PartiallyInvalid")
+	}
+	return conditions
+}
+
+// names reports whether a condition's message names a Service. Conditions cover the whole route, so the message
+// is all that tells the Rollout's faults from others.
+func (s parentStatus) names(condition, service string) bool {
+	// Gateways write namespace/name or backend(name.namespace), and a Service may be called like any of those words.
+	return regexp.MustCompile(`(^|[^-\w.])` + regexp.QuoteMeta(service) + `($|[^-\w/(])`).MatchString(s[condition].text("message"))
+}
+
+// statusOf returns the parent's newest entry, since a controller that once served it may have left an older one.
+// Where there is an entry for each listener, one that accepts the route is enough.
 func (r *Route) statusOf(parent Parent) parentStatus {
-	var newest parentStatus
+	var best parentStatus
 	for _, entry := range object(r.Object).child("status").children("parents") {
-		// An entry may leave out the listener or the port that the route names.
-		reported := r.parent(entry.child("parentRef"))
-		completed := reported
-		if !slices.Contains(r.Parents(), reported) {
-			completed.Section, completed.Port = cmp.Or(reported.Section, parent.Section), cmp.Or(reported.Port, parent.Port)
-		}
-		if completed != parent {
+		if !r.describes(r.parent(entry.child("parentRef")), parent) {
 			continue
 		}
 		status := parentStatus{}
 		for _, c := range entry.children("conditions") {
-			if generation, _ := c.number("observedGeneration"); generation > 0 {
-				status[c.text("type")] = c
-			}
+			status[c.text("type")] = c
 		}
-		if status.generation("Accepted") > newest.generation("Accepted") {
-			newest = status
+		order := cmp.Compare(status.generation("Accepted"), best.generation("Accepted"))
+		if status["Accepted"] != nil && (order > 0 || order == 0 && !best.is("Accepted", "True")) {
+			best = status
 		}
 	}
-	return newest
+	return best
 }
 
-func (r *Route) rejectingParents() []string {
-	var names []string
+// describes reports whether a status entry is about a parent. A gateway may leave out the listener or the port that
+// the route names, or add one that it does not.
+func (r *Route) describes(reported, parent Parent) bool {
+	if slices.Contains(r.Parents(), reported) {
+		return reported == parent
+	}
+	return reported.whole() == parent.whole() && agree(reported.Section, parent.Section) && agree(reported.Port, parent.Port)
+}
+
+func agree[T comparable](a, b T) bool {
+	var unset T
+	return a == b || a == unset || b == unset
+}
+
+func (r *Route) baseline() baseline {
+	b := baseline{Began: r.GetGeneration()}
 	for _, parent := range r.Parents() {
-		if r.statusOf(parent).is("Accepted", "False") {
-			names = append(names, parent.String())
+		switch status := r.statusOf(parent); {
+		case status == nil:
+			b.Silent = append(b.Silent, parent.String())
+		case status.is("Accepted", "False"):
+			b.Rejecting = append(b.Rejecting, parent.String())
 		}
 	}
-	return names
+	return b
 }
 
-// ChangedAt returns when the plugin last changed the route for the Rollout, or failing that for any Rollout.
-func (r *Route) ChangedAt(s Subject) time.Time {
-	if record, ok := r.Record(s); ok {
-		return record.Changed
-	}
-	return r.lastWrite(func(manager, _ string) bool { return manager == FieldManager })
+// Standing is how far a parent has taken up the Rollout's last change.
+type Standing int
+
+// The standings.
+const (
+	// Serving means that it has accepted the change.
+	Serving Standing = iota
+	// Unprogrammed means that it has accepted the change, and says that its proxies do not have it yet.
+	Unprogrammed
+	// Silent means that it has written no status.
+	Silent
+	// Behind means that its status is for an earlier generation.
+	Behind
+	// Rejecting means that it does not accept the route.
+	Rejecting
+	// Unclear means that it does not accept the route, and does not say which generation that was.
+	Unclear
+	// Unresolved means that it cannot use a Service to which the Rollout sends traffic.
+	Unresolved
+)
+
+// Report is what one parent says about the Rollout's last change.
+type Report struct {
+	Standing Standing
+	// Detail explains any standing but Serving.
+	Detail string
+	// Old is true if the parent was not serving the route before the canary either.
+	Old bool
+	// Remarks are faults that the parent finds in the rest of the route.
+	Remarks []string
 }
 
-func (r *Route) lastWrite(by func(manager, subresource string) bool) (last time.Time) {
-	for _, entry := range r.GetManagedFields() {
-		if by(entry.Manager, entry.Subresource) && entry.Time != nil && entry.Time.After(last) {
-			last = entry.Time.Time
-		}
-	}
-	return last
-}
-
-// Verify judges whether every current parent has taken up this generation of the route, at least delay ago.
-func (r *Route) Verify(s Subject, delay time.Duration, now time.Time) Verdict {
-	var v Verdict
+// Reports returns a report for each parent. Only the Rollout's own last change counts, so that other writers of a
+// shared route do not prolong the wait.
+func (r *Route) Reports(s Subject) []Report {
 	record, recorded := r.Record(s)
 	if !recorded {
-		record.Rejecting = r.rejectingParents() // With nothing of the Rollout's on the route, no rejection is its doing.
-	}
-	changed := r.ChangedAt(s)
-	warn := func(what string) {
-		v.Notes = append(v.Notes, Note{Reason: ReasonWeightUnconfirmed, Message: fmt.Sprintf("%s: %s; the Rollout goes on", r, what)})
-	}
-	var bounded Verdict
-	waitUntil := func(until time.Time, what string) bool {
-		if now.Before(until) && until.After(bounded.Until) {
-			bounded = Verdict{Pending: fmt.Sprintf("%s: %s", r, what), Until: until}
+		// With nothing of the Rollout's on the route, no fault is its doing. But it may just have gone back to stable.
+		if record.baseline = r.baseline(); r.RulesManager() == FieldManager {
+			record.Began--
 		}
-		return now.Before(until)
 	}
-	parents := r.Parents()
-	someAccept := slices.ContainsFunc(parents, func(p Parent) bool { return r.statusOf(p).is("Accepted", "True") })
-	for _, parent := range parents {
+	generation := min(cmp.Or(record.Generation, r.GetGeneration()), r.GetGeneration())
+	// No step can cause a fault in the stable Service, which other rules often name too.
+	weighted := slices.DeleteFunc(record.services(s), func(service string) bool { return service == s.Stable || !r.Weighs(s, service) })
+	var reports []Report
+	for _, parent := range r.Parents() {
 		status := r.statusOf(parent)
-		switch {
-		case status == nil:
-			if what := fmt.Sprintf("%s reports no status", parent); !waitUntil(changed.Add(statusGrace), what) {
-				warn(what)
-			}
-			continue
-		case someAccept && status.is("Accepted", "False") && slices.Contains(record.Rejecting, parent.String()):
-			warn(fmt.Sprintf("%s rejected the route before the canary began: %s", parent, status.explain("Accepted")))
-			continue
-		case status.generation("Accepted") < r.GetGeneration():
-			return Verdict{Pending: fmt.Sprintf("%s: %s has seen generation %d, not %d: check that its controller is running, "+
-				"or remove the parent if it is gone", r, parent, status.generation("Accepted"), r.GetGeneration())}
-		case !status.is("Accepted", "True"):
-			return Verdict{Pending: fmt.Sprintf("%s: %s reports %s: correct the route", r, parent, status.explain("Accepted"))}
+		report := status.report(fmt.Sprintf("%s: %s", r, parent), generation, weighted)
+		unserved := slices.Contains(record.Rejecting, parent.String()) || slices.Contains(record.Silent, parent.String())
+		switch report.Standing {
+		case Silent, Rejecting:
+			report.Old = unserved
+		case Behind:
+			report.Old = status.behind("Accepted", record.Began) || unserved && !status.is("Accepted", "True")
 		}
-		for _, fault := range [][2]string{{"ResolvedRefs", "False"}, {"PartiallyInvalid", "True"}} {
-			if !status.is(fault[0], fault[1]) {
-				continue
-			}
-			what := fmt.Sprintf("%s reports %s", parent, status.explain(fault[0]))
-			if r.blames(status[fault[0]].text("message"), s, record) {
-				return Verdict{Pending: fmt.Sprintf("%s: %s: correct the Service or its reference", r, what)}
-			}
-			warn(what + ", which names none of the Rollout's weighted backends")
-		}
-		// Kong leaves Programmed at Unknown after an edit that rounds to the same targets.
-		if status["Programmed"] != nil && (!status.is("Programmed", "True") || status.generation("Programmed") < r.GetGeneration()) {
-			if what := fmt.Sprintf("%s has not programmed this generation: %s", parent, status.explain("Programmed")); !waitUntil(changed.Add(programmedGrace), what) {
-				warn(what)
-			}
-		}
+		reports = append(reports, report)
 	}
-	if delay > 0 {
-		what := fmt.Sprintf("waiting for the propagationDelay of %s", delay)
-		waitUntil(changed.Add(delay), what)
-		waitUntil(r.lastWrite(func(_, subresource string) bool { return subresource == "status" }).Add(delay), what)
-	}
-	if bounded.Pending != "" {
-		return bounded
-	}
-	return v
+	return reports
 }
 
-// blames reports whether a condition's message names a Service to which the Rollout has moved traffic.
-// Conditions cover the whole route, so the message is all that tells the Rollout's faults from others.
-func (r *Route) blames(message string, s Subject, record Record) bool {
-	// No step can cause a fault in the stable Service, which other rules often name too.
-	services := []string{s.Canary}
-	for _, split := range record.Splits {
-		for service := range split.Added {
-			services = append(services, service)
+func (s parentStatus) report(who string, generation int64, weighted []string) Report {
+	say := func(standing Standing, format string, args ...any) Report {
+		return Report{Standing: standing, Detail: who + " " + fmt.Sprintf(format, args...)}
+	}
+	switch {
+	case s == nil:
+		return say(Silent, "reports no status")
+	case s.behind("Accepted", generation):
+		return say(Behind, "has seen generation %d, not %d", s.generation("Accepted"), generation)
+	case !s.is("Accepted", "True") && s.generation("Accepted") == 0:
+		return say(Unclear, "reports %s, but not for which generation", s.explain("Accepted"))
+	case !s.is("Accepted", "True"):
+		return say(Rejecting, "reports %s", s.explain("Accepted"))
+	}
+	var report Report
+	// Kong leaves Programmed at Unknown after an edit that rounds to the same targets.
+	if s.generation("Programmed") > 0 && (!s.is("Programmed", "True") || s.behind("Programmed", generation)) {
+		report = say(Unprogrammed, "has not programmed this generation: %s", s.explain("Programmed"))
+	}
+	for _, fault := range s.faults() {
+		if slices.ContainsFunc(weighted, func(service string) bool { return s.names(fault, service) }) {
+			return say(Unresolved, "reports %s", s.explain(fault))
+		}
+		report.Remarks = append(report.Remarks, fmt.Sprintf("%s reports %s, which names none of the Rollout's weighted backends", who, s.explain(fault)))
+	}
+	return report
+}
+
+// Unresolved says which parent that serves the route cannot use the Service, and why. It is empty if none says so.
+// A parent that has fallen behind another one is not heard, since its controller may be gone.
+func (r *Route) Unresolved(service string) string {
+	var newest int64
+	for _, parent := range r.Parents() {
+		newest = max(newest, r.statusOf(parent).generation("Accepted"))
+	}
+	for _, parent := range r.Parents() {
+		status := r.statusOf(parent)
+		for _, fault := range status.faults() {
+			if status.is("Accepted", "True") && !status.behind(fault, newest) && status.names(fault, service) {
+				return fmt.Sprintf("%s: %s reports %s", r, parent, status.explain(fault))
+			}
 		}
 	}
-	return slices.ContainsFunc(services, func(service string) bool {
-		// Gateways write namespace/name or backend(name.namespace), and a Service may be called like any of those words.
-		named := regexp.MustCompile(`(^|[^-\w.])` + regexp.QuoteMeta(service) + `($|[^-\w/(])`)
-		return r.Weighs(s, service) && named.MatchString(message)
-	})
+	return ""
 }

@@ -18,6 +18,8 @@ type Step struct {
 	Percent int64
 	// Denied, if set, is why the step may not be written to this route.
 	Denied error
+	// Optional is true if another traffic router may carry out the step, so that a refusal stops nothing.
+	Optional bool
 }
 
 // IsMirror tells a mirror step from a header step.
@@ -51,12 +53,19 @@ func (p *planner) wantedRules() []added {
 		if err == nil {
 			err = p.checkLimits(slices.Concat(all, rules))
 		}
+		if err != nil && step.Optional {
+			p.note(ReasonStepSkipped, "%s is left to the Rollout's other traffic router: %v", step, err)
+			return nil
+		}
 		if err != nil {
 			p.result.StepErrors = append(p.result.StepErrors, fmt.Errorf("%s: %s is refused: %w", p.route, step, err))
 			return nil
 		}
 		if step.IsMirror() && len(rules) > 0 {
 			p.result.Mirrored = append(p.result.Mirrored, step.Name)
+			if step.Percent < 100 && !p.CanaryEmpty {
+				p.result.PartlyMirrored = append(p.result.PartlyMirrored, step.Name)
+			}
 		}
 		all = append(all, rules...)
 		return rules

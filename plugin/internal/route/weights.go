@@ -1,14 +1,14 @@
 package route
 
-import "slices"
+import (
+	"cmp"
+	"slices"
 
-const (
-	// maxWeight is Kong's limit. A larger weight stops every update of the whole gateway. It bounds the sum
-	// as well, because Kong adds up the weights of a pod that is behind both Services.
-	maxWeight = 65535
-	// idleWeight is the stable weight of a declared rule at rest.
-	idleWeight = 100
+	"github.com/trueweight/trueweight/plugin/config"
 )
+
+// idleWeight is the stable weight of a declared rule at rest.
+const idleWeight = 100
 
 // Split is a division of traffic, on the Rollout's own scale.
 type Split struct {
@@ -19,6 +19,9 @@ type Split struct {
 	Experiments []Destination
 	// Scale multiplies the weights.
 	Scale int64
+	// Limit bounds the sum of the weights, and not only each one, because Kong adds up the weights of a pod that
+	// is behind both Services. Zero means the default.
+	Limit int64
 }
 
 // Destination is a Service with its weight.
@@ -42,33 +45,45 @@ func (s Split) weights() []int64 {
 	for i := range weights {
 		weights[i] *= max(1, s.Scale)
 	}
-	return fit(weights)
+	return fit(weights, cmp.Or(s.Limit, config.DefaultMaxWeight))
 }
 
-// fit scales weights down to a sum of at most maxWeight. It keeps the shares exact where it can, and never
+// fit scales weights down to a sum of at most limit. It keeps the shares exact where it can, and never
 // rounds one to nothing.
-func fit(weights []int64) []int64 {
+func fit(weights []int64, limit int64) []int64 {
 	total := sum(weights)
-	if total <= maxWeight {
+	if total <= limit {
 		return weights
 	}
 	var divisor int64
 	for _, w := range weights {
 		divisor = gcd(divisor, w)
 	}
-	if parts := total / divisor; parts <= maxWeight {
+	if parts := total / divisor; parts <= limit {
 		for i := range weights {
-			weights[i] = weights[i] / divisor * (maxWeight / parts)
+			weights[i] = weights[i] / divisor * (limit / parts)
 		}
 		return weights
 	}
 	for i, w := range weights {
 		if w > 0 {
-			weights[i] = max(1, int64(float64(w)/float64(total)*maxWeight+0.5))
+			weights[i] = max(1, int64(float64(w)/float64(total)*float64(limit)+0.5))
 		}
 	}
-	weights[slices.Index(weights, slices.Max(weights))] -= sum(weights) - maxWeight
+	weights[slices.Index(weights, slices.Max(weights))] -= sum(weights) - limit
 	return weights
+}
+
+// spread divides a weight in the given proportions, or evenly if they are all zero. The parts add up to it exactly.
+func spread(weight int64, proportions []int64) []int64 {
+	if sum(proportions) == 0 {
+		proportions = slices.Repeat([]int64{1}, len(proportions))
+	}
+	parts, whole := make([]int64, len(proportions)), sum(proportions)
+	for i := range parts {
+		parts[i] = (weight*sum(proportions[:i+1])+whole/2)/whole - sum(parts)
+	}
+	return parts
 }
 
 func sum(weights []int64) (total int64) {

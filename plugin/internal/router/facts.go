@@ -6,104 +6,100 @@ import (
 	"sync"
 	"time"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/internal/decide"
 	"github.com/trueweight/trueweight/plugin/internal/kube"
 	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
-const (
-	// briefWait is how long a call waits for something that normally takes a moment. Giving up costs the
-	// controller's retry, 10 s later.
-	briefWait = 5 * time.Second
-	pollEvery = 100 * time.Millisecond
-)
+// lookupTimeout bounds a request beside the routes' own, so that those keep most of the call's time.
+func (r *Router) lookupTimeout() time.Duration { return r.CallTimeout / 6 }
 
-// asideTimeout bounds a request beside the routes' own, so that those keep most of the call's time.
-func (c *call) asideTimeout() time.Duration { return c.timeout / 6 }
-
-// patience is how long a call waits for endpoints before it writes.
-func (c *call) patience() time.Duration { return min(briefWait, c.timeout/4) }
-
-// fact is read at most once in a call, however many routes ask.
-type fact[T any] struct {
-	once  sync.Once
-	value T
-	err   error
-}
-
-func (f *fact[T]) get(ctx context.Context, timeout time.Duration, read func(context.Context) (T, error)) (T, error) {
-	f.once.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		f.value, f.err = read(ctx)
-	})
-	return f.value, f.err
-}
-
+// facts implements decide.Facts for one pass, whose context it holds. Each is read once, however many routes ask.
 type facts struct {
-	stableHasPod, stableSwitched fact[bool]
-	ports                        fact[map[string][]corev1.ServicePort]
-	steps                        fact[[]route.Step]
-	neighbours                   fact[[]*route.Route]
-
-	mu        sync.Mutex
-	sightings map[lookout]*fact[sighting]
+	*Router
+	ctx  context.Context
+	kube *kube.Client
+	ro   *v1alpha1.Rollout
+	read sync.Map
 }
 
-func (f *facts) sighting(l lookout) *fact[sighting] {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.sightings == nil {
-		f.sightings = map[lookout]*fact[sighting]{}
-	}
-	if f.sightings[l] == nil {
-		f.sightings[l] = new(fact[sighting])
-	}
-	return f.sightings[l]
+func lookUp[T any](f *facts, key string, read func(context.Context) (T, error)) (T, error) {
+	once, _ := f.read.LoadOrStore(key, sync.OnceValues(func() (T, error) {
+		ctx, cancel := context.WithTimeout(f.ctx, f.lookupTimeout())
+		defer cancel()
+		return read(ctx)
+	}))
+	return once.(func() (T, error))()
 }
 
-func (c *call) hasAvailablePod(ctx context.Context, revision string) (bool, error) {
-	sets, err := c.kube.ReplicaSets(ctx, c.ro, revision)
-	return len(sets) > 0 && sets[0].Status.Available > 0, err
+func (*facts) Now() time.Time { return time.Now() }
+
+func (f *facts) ReplicaSets(revision string) ([]decide.ReplicaSet, error) {
+	return lookUp(f, "revision "+revision, func(ctx context.Context) ([]decide.ReplicaSet, error) { return f.kube.ReplicaSets(ctx, f.ro, revision) })
 }
 
-// stableHasPod says yes when it cannot tell, since a failed check must not block the way back.
-func (c *call) stableHasPod(ctx context.Context) bool {
-	has, err := c.facts.stableHasPod.get(ctx, c.asideTimeout(), func(ctx context.Context) (bool, error) {
-		return c.hasAvailablePod(ctx, c.ro.Status.StableRS)
+func (f *facts) Endpoints(service, revision string) (decide.Endpoints, error) {
+	return lookUp(f, "endpoints "+service+" "+revision, func(ctx context.Context) (decide.Endpoints, error) {
+		return f.kube.Endpoints(ctx, f.ro, service, revision)
 	})
-	return has || err != nil
 }
 
-// servicePorts reads the ports that it takes to add references. A missing Service has none.
-func (c *call) servicePorts(ctx context.Context, experiments []string) (map[string][]corev1.ServicePort, error) {
-	return c.facts.ports.get(ctx, c.asideTimeout(), func(ctx context.Context) (map[string][]corev1.ServicePort, error) {
-		stable, canary := config.Services(c.ro)
-		ports := map[string][]corev1.ServicePort{}
-		for _, name := range append([]string{stable, canary}, experiments...) {
-			found, err := c.kube.ServicePorts(ctx, c.ro.Namespace, name)
-			if err != nil && !kube.IsMissing(err) {
-				return nil, fmt.Errorf("cannot read Service %s: %w", name, err)
-			}
-			ports[name] = found
+func (f *facts) Ports(service string) ([]corev1.ServicePort, error) {
+	return lookUp(f, "ports "+service, func(ctx context.Context) ([]corev1.ServicePort, error) {
+		return f.kube.ServicePorts(ctx, f.ro.Namespace, service)
+	})
+}
+
+func (f *facts) StoredSteps() ([]v1alpha1.CanaryStep, error) {
+	return lookUp(f, "steps", func(ctx context.Context) ([]v1alpha1.CanaryStep, error) {
+		stored, err := f.kube.Rollout(ctx, f.ro.Namespace, f.ro.Name)
+		if err != nil || stored.Spec.Strategy.Canary == nil {
+			return nil, err
 		}
-		return ports, nil
+		return stored.Spec.Strategy.Canary.Steps, nil
 	})
 }
 
-// neighbours lists the namespace's HTTPRoutes. Listing is an optional right, so there may be none to see.
-func (c *call) neighbours(ctx context.Context) ([]*route.Route, error) {
-	return c.facts.neighbours.get(ctx, c.asideTimeout(), func(ctx context.Context) ([]*route.Route, error) {
-		routes, err := c.kube.Routes(ctx, config.HTTPRoute, c.cfg.Namespace, "", func(r *route.Route) bool {
-			r.SetManagedFields(nil)
-			return true
-		})
+func (f *facts) Neighbours(kind config.Kind, namespace string) ([]*route.Route, error) {
+	return lookUp(f, "neighbours "+string(kind), func(ctx context.Context) ([]*route.Route, error) {
+		routes, err := f.kube.Neighbours(ctx, kind, namespace)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, fmt.Errorf("cannot list the neighbouring routes: %w", err)
 		}
 		return routes, nil
 	})
+}
+
+func (f *facts) RequireFeatures(gateway route.Parent, features ...string) error {
+	_, err := lookUp(f, fmt.Sprint("features ", gateway, features), func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, f.kube.RequireFeatures(ctx, gateway, features...)
+	})
+	return err
+}
+
+// checkLag is long enough for the controller's cache to catch up with a read from the API server.
+const checkLag = 250 * time.Millisecond
+
+// AbortIsDue allows for the controller having read the analyses before it called. A failure counts only in a
+// reconcile that began after the controller must have seen it, since an earlier one would advance.
+func (f *facts) AbortIsDue() bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(f.ctx), f.lookupTimeout())
+	defer cancel()
+	check, failed := f.kube.FailedCheck(ctx, f.ro)
+	if !failed {
+		return false
+	}
+	failedAt := time.Now()
+	if at := check.Status.CompletedAt; at != nil && time.Since(at.Time) > time.Second {
+		failedAt = at.Add(time.Second) // It is in whole seconds.
+	}
+	failedAt, _ = f.failedChecks.add(string(check.UID), failedAt)
+	const callsPerReconcile = 4
+	// Saying no fails this reconcile, so the next call belongs to a later one.
+	return time.Since(failedAt) > callsPerReconcile*f.CallTimeout || time.Since(failedAt) > checkLag && !isNew(f.reconcileFailed, string(check.UID))
 }

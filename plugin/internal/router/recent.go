@@ -6,39 +6,65 @@ import (
 	"time"
 )
 
-// recent is a set that forgets.
-type recent struct {
+// recent is a map that forgets.
+type recent[V any] struct {
 	lifetime time.Duration
 
-	mu    sync.Mutex
-	added map[string]time.Time
-	swept time.Time
+	mu      sync.Mutex
+	entries map[string]aged[V]
+	swept   time.Time
 }
 
-func newRecent(lifetime time.Duration) *recent {
-	return &recent{lifetime: lifetime, added: map[string]time.Time{}}
+type aged[V any] struct {
+	value V
+	added time.Time
 }
 
-// add reports whether the key is new.
-func (r *recent) add(key string) bool {
+func newRecent[V any](lifetime time.Duration) *recent[V] {
+	return &recent[V]{lifetime: lifetime, entries: map[string]aged[V]{}}
+}
+
+func (r *recent[V]) expired(entry aged[V]) bool { return time.Since(entry.added) > r.lifetime }
+
+// add keeps a value unless the key has one. It returns the key's value, and whether that is the new one.
+func (r *recent[V]) add(key string, value V) (V, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Since(r.swept) > r.lifetime {
-		maps.DeleteFunc(r.added, func(_ string, at time.Time) bool { return time.Since(at) > r.lifetime })
+		maps.DeleteFunc(r.entries, func(_ string, entry aged[V]) bool { return r.expired(entry) })
 		r.swept = time.Now()
 	}
-	if time.Since(r.added[key]) <= r.lifetime {
-		return false
+	if entry := r.entries[key]; !r.expired(entry) {
+		return entry.value, false
 	}
-	r.added[key] = time.Now()
-	return true
+	r.entries[key] = aged[V]{value, time.Now()}
+	return value, true
 }
 
-// take removes the key, and reports whether it was there.
-func (r *recent) take(key string) bool {
+func (r *recent[V]) get(key string) (V, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at := r.added[key]
-	delete(r.added, key)
-	return time.Since(at) <= r.lifetime
+	entry := r.entries[key]
+	return entry.value, !r.expired(entry)
+}
+
+// take removes the key, and returns what it had.
+func (r *recent[V]) take(key string) (V, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	entry := r.entries[key]
+	delete(r.entries, key)
+	return entry.value, !r.expired(entry)
+}
+
+// set replaces the key's value. Only one goroutine may set a key at a time.
+func (r *recent[V]) set(key string, value V) {
+	r.take(key)
+	r.add(key, value)
+}
+
+// isNew adds the key to a set.
+func isNew(set *recent[struct{}], key string) bool {
+	_, added := set.add(key, struct{}{})
+	return added
 }

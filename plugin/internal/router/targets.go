@@ -1,78 +1,89 @@
 package router
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/internal/decide"
 	"github.com/trueweight/trueweight/plugin/internal/kube"
 	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
-// target is a route to work on.
-type target struct {
-	config.Route
-	// listed is the route as a selector's list returned it. It is nil for a route given by name.
-	listed *route.Route
-	// stray is true for a route that has the Rollout's changes, but no longer matches its selector.
-	stray bool
+// targets is the routes of one pass, each once.
+type targets struct {
+	list []decide.Target
+	// listed holds the routes that a selector's list has read already.
+	listed map[routeKey]*route.Route
+	// failures are the outcomes of selectors that found nothing, or failed.
+	failures []decide.Outcome
+	// unlisted holds the kinds whose selector failed. A route of such a kind may still be selected.
+	unlisted []config.Kind
 }
 
-// configured reports whether the config names or selects the route.
-func (c *call) configured(r *route.Route) bool {
-	return slices.ContainsFunc(c.cfg.Routes, func(named config.Route) bool { return named.Kind == r.Kind && named.Name == r.GetName() }) ||
-		slices.ContainsFunc(c.cfg.Selectors, func(s config.Selector) bool {
-			return s.Kind == r.Kind && s.Labels.Matches(labels.Set(r.GetLabels()))
-		})
+func (t *targets) add(target decide.Target, live *route.Route) {
+	key := routeKey{target.Kind, target.Namespace, target.Name}
+	if _, added := t.listed[key]; !added {
+		t.list, t.listed[key] = append(t.list, target), live
+	}
 }
 
-// selected lists the routes that a selector adds to those given by name.
-func (c *call) selected(ctx context.Context, s config.Selector) ([]target, error) {
-	var targets []target
-	matched := false
-	for _, query := range c.queries(s) {
-		routes, err := c.kube.Routes(ctx, s.Kind, c.cfg.Namespace, query, func(r *route.Route) bool {
-			_, recorded := r.Record(c.subject(nil))
-			return recorded || s.Labels.Matches(labels.Set(r.GetLabels()))
-		})
-		if err != nil {
-			return targets, fmt.Errorf("cannot list the %ss in %s for %sSelector: %w", s.Kind, c.cfg.Namespace, s.Kind.Key(), err)
+// findTargets returns the routes that the config names or selects, and the strays: those that it once did.
+func (p *pass) findTargets(ctx context.Context) targets {
+	t, cfg := targets{listed: map[routeKey]*route.Route{}}, p.call.Config
+	if p.call.Phase != decide.Gone {
+		for _, named := range cfg.Routes {
+			t.add(decide.Target{Route: named, Namespace: cfg.Namespace}, nil)
 		}
-		for _, r := range routes {
-			stray := !s.Labels.Matches(labels.Set(r.GetLabels()))
-			matched = matched || !stray
-			same := func(other config.Route) bool { return other.Kind == s.Kind && other.Name == r.GetName() }
-			if !slices.ContainsFunc(c.cfg.Routes, same) && !slices.ContainsFunc(targets, func(t target) bool { return same(t.Route) }) {
-				targets = append(targets, target{Route: config.Route{Kind: s.Kind, Name: r.GetName(), RuleNames: c.cfg.RuleNames}, listed: r, stray: stray})
+		for _, selector := range cfg.Selectors {
+			p.addSelected(ctx, &t, selector)
+		}
+	}
+	var strays []decide.Target
+	for _, remembered := range p.memory.routes {
+		if remembered.changed {
+			strays = append(strays, remembered.target)
+		}
+	}
+	slices.SortFunc(strays, func(a, b decide.Target) int { return cmp.Compare(a.String(), b.String()) })
+	for _, stray := range strays {
+		stray.Selected = stray.Namespace == cfg.Namespace && slices.Contains(t.unlisted, stray.Kind)
+		stray.Stray = !stray.Selected
+		t.add(stray, nil)
+	}
+	return t
+}
+
+func (p *pass) addSelected(ctx context.Context, t *targets, s config.Selector) {
+	cfg := p.call.Config
+	target := func(r *route.Route) decide.Target {
+		return decide.Target{Route: config.Route{Kind: s.Kind, Name: r.GetName(), RuleNames: cfg.RuleNames}, Namespace: cfg.Namespace, Selected: true}
+	}
+	routes, err := p.kube.Routes(ctx, s.Kind, cfg.Namespace, s.Labels.String())
+	for _, r := range routes {
+		t.add(target(r), r)
+	}
+	// A route may have left the selector before this process knew the Rollout. Then only the label leads to it.
+	if err == nil && p.memory.request.Rollout == nil && cfg.LabelKey != "" {
+		var labelled []*route.Route
+		labelled, err = p.kube.LabelledRoutes(ctx, s.Kind, cfg.Namespace, cfg.LabelKey)
+		for _, r := range labelled {
+			if _, recorded := r.Records()[keyOf(p.call.Rollout)]; recorded {
+				p.memory.route(target(r)).changed = true
 			}
 		}
 	}
-	if !matched {
-		return targets, fmt.Errorf("%w: no %s in %s matches %sSelector %q", errNoMatch, s.Kind, c.cfg.Namespace, s.Kind.Key(), s.Labels)
+	switch {
+	case err == nil && len(routes) == 0:
+		t.failures = append(t.failures, decide.NothingSelected(fmt.Errorf("nothing selected: no %s in %s matches %sSelector %q", s.Kind, cfg.Namespace, s.Kind.Key(), s.Labels)))
+	case err != nil:
+		err = fmt.Errorf("cannot list the %ss in %s for %sSelector: %w", s.Kind, cfg.Namespace, s.Kind.Key(), err)
+		failure := decide.Outcome{Failed: err}
+		if kube.IsMissing(err) {
+			failure = decide.NothingSelected(err)
+		}
+		t.failures, t.unlisted = append(t.failures, failure), append(t.unlisted, s.Kind)
 	}
-	return targets, nil
-}
-
-var errNoMatch = errors.New("nothing selected")
-
-// queries returns label selectors that find the selected routes and the strays. Only the annotation marks a stray
-// for certain, and that takes a list of the whole namespace. For an idle Rollout the in-progress label is enough.
-func (c *call) queries(s config.Selector) []string {
-	if c.healthy() && c.cfg.LabelKey != "" {
-		return []string{s.Labels.String(), c.cfg.LabelKey}
-	}
-	return []string{""}
-}
-
-// listOutcome turns a selector's failure into an outcome. One that finds nothing holds no step by itself,
-// since other keys may name routes.
-func (c *call) listOutcome(err error) outcome {
-	if errors.Is(err, errNoMatch) || kube.IsMissing(err) {
-		return outcome{skipped: true, Result: route.Result{Notes: []route.Note{{Reason: reasonRouteNotFound, Message: err.Error()}}}}
-	}
-	return outcome{failed: err}
 }

@@ -1,4 +1,4 @@
-package router
+package decide
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 //
 // The controller records a Service's name only in the reconcile that creates it, and loses it for good if the next
 // one starts from a stale cache. It lists the weighted templates in order, so a lost name follows from the step.
-func (c *call) destinations(given []v1alpha1.WeightDestination) []route.Destination {
+func (c *Call) destinations(given []v1alpha1.WeightDestination) []route.Destination {
 	// A template's weight of 0 arrives as nil, so leaving those out of both lists keeps them in step.
 	given = slices.DeleteFunc(slices.Clone(given), func(d v1alpha1.WeightDestination) bool { return d.Weight == 0 })
 	names := c.experimentServices()
@@ -28,8 +28,8 @@ func (c *call) destinations(given []v1alpha1.WeightDestination) []route.Destinat
 }
 
 // experimentServices returns the names that the controller gives the Services of the current step's weighted templates.
-func (c *call) experimentServices() []string {
-	reached, experiment := c.reachedSteps(), c.ro.Status.Canary.CurrentExperiment
+func (c *Call) experimentServices() []string {
+	reached, experiment := c.reachedSteps(), c.Rollout.Status.Canary.CurrentExperiment
 	if len(reached) == 0 || reached[len(reached)-1].Experiment == nil || experiment == "" {
 		return nil
 	}

@@ -1,0 +1,54 @@
+package decide
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/trueweight/trueweight/plugin/internal/route"
+)
+
+const (
+	// A repair that lasts this long has held, and the next one is made at once.
+	repairHolds = 30 * time.Second
+	// promptRepairs are made in a row before the plugin backs off.
+	promptRepairs            = 3
+	firstBackOff, maxBackOff = 10 * time.Second, 5 * time.Minute
+)
+
+// checkDrift notices that another writer has undone the Rollout's change, and backs off from one that keeps doing so.
+// A new weight and the way back are written all the same.
+func (p *planning) checkDrift() {
+	h := p.history
+	if !p.Due() || h.footprint == "" {
+		return
+	}
+	live, wanted := p.Live.Footprint(p.Subject), p.Route.Footprint(p.Subject)
+	if live == h.footprint || live == wanted {
+		return
+	}
+	p.Drifted = true
+	writer := "an admission webhook, or a writer that left no name,"
+	if manager := p.Live.RulesManager(); manager != "" && manager != route.FieldManager {
+		writer = fmt.Sprintf("field manager %q", manager)
+	}
+	const remedy = "have it ignore spec.rules of this route (Argo CD: ignoreDifferences; Flux: driftDetection.ignore or the ssa annotation), as docs/gitops.md shows"
+	if h.since("drift", p.now).Sub(h.wrote) >= repairHolds {
+		h.repairs = 0
+	}
+	retry := h.wrote.Add(backOff(h.repairs))
+	if wanted != h.footprint || !p.Phase.Forward() || !p.now.Before(retry) {
+		p.warn(reasonRouteDrifted, "%s undid the canary's weights or rules on %s, and the plugin puts them back: %s", writer, p.Target, remedy)
+		return
+	}
+	message := fmt.Sprintf("%s keeps undoing the canary's weights or rules on %s, so the plugin repairs them less and less often, down to once in %s: %s",
+		writer, p.Target, maxBackOff, remedy)
+	p.warn(reasonRouteDrifted, "%s", message)
+	p.putOff(Wait{Cause: reasonRouteDrifted, Message: message, Until: retry})
+}
+
+func backOff(repairs int) time.Duration {
+	if repairs < promptRepairs {
+		return 0
+	}
+	return min(firstBackOff<<min(repairs-promptRepairs, 8), maxBackOff)
+}

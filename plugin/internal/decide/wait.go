@@ -1,0 +1,67 @@
+package decide
+
+import "time"
+
+const (
+	// briefWait bounds a wait for something that normally takes a moment.
+	briefWait = 5 * time.Second
+	// controllerRetry is how long the controller takes to ask again after NotVerified.
+	controllerRetry = 10 * time.Second
+)
+
+// Causes of waits, for metrics. A fault that has an Event of its own goes by that Event's reason instead.
+const (
+	causeEndpoints  = "Endpoints"
+	causeDrain      = "Drain"
+	causeGateway    = "Gateway"
+	causeDelay      = "PropagationDelay"
+	causeRejected   = "RouteRejected"
+	causeUnresolved = "BackendUnresolved"
+)
+
+// Wait is something that keeps the routes from serving what the Rollout asks for.
+type Wait struct {
+	Cause, Message string
+	// Since is when a wait began that is expected to end. It is zero for a fault.
+	Since time.Time
+	// Until is when the wait ends by itself. It is zero if only a change in the cluster can end it.
+	Until time.Time
+	// Services are those whose endpoints can end it.
+	Services []string
+	// Blocks is true where NotVerified would not keep the controller from relying on the routes.
+	Blocks bool
+}
+
+// overdue is true for a fault, and for a wait that is longer than those of an ordinary step.
+func (w Wait) overdue(now time.Time) bool {
+	return now.Sub(w.Since) >= controllerRetry || w.Until.Sub(w.Since) > controllerRetry
+}
+
+// blocksUntil is the wait's own end if that is near, and otherwise the end of a brief wait.
+func (w Wait) blocksUntil() time.Time {
+	if !w.Until.IsZero() && w.Until.Sub(w.Since) <= controllerRetry {
+		return w.Until
+	}
+	return w.Since.Add(briefWait)
+}
+
+// Blocking returns a wait for which the call must not return success yet, and until when at the most. One that has
+// run out during the call counts too, since its write is still to be made.
+func (c *Call) Blocking(p Progress) (wait Wait, until time.Time, blocks bool) {
+	for _, w := range p.Waits {
+		if w.Blocks && c.began.Before(w.blocksUntil()) {
+			return w, w.blocksUntil(), true
+		}
+	}
+	return Wait{}, time.Time{}, false
+}
+
+// verifyHolds reports whether NotVerified is enough to keep the controller from relying on the routes. It holds a
+// setWeight step and the promotion, but no step that completes by itself, and no scaling below the maximum weight.
+func (c *Call) verifyHolds() bool {
+	if c.Phase.Forward() && c.atMaximum() {
+		return true
+	}
+	step := c.currentStep()
+	return c.Method == SetWeight && c.Phase == Advancing && !c.dynamicStable() && (step == nil || step.SetCanaryScale == nil)
+}

@@ -1,0 +1,205 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/rest"
+
+	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/internal/decide"
+	"github.com/trueweight/trueweight/plugin/internal/follow"
+	"github.com/trueweight/trueweight/plugin/internal/kube"
+)
+
+// follower is the work between calls. Rollouts and routes are followed apart, so that no abort queues behind a look.
+type follower struct {
+	rollouts, routes *follow.Follower
+	// kube has a rate limit of its own, so that polls take nothing from the calls.
+	kube *kube.Client
+	// surveyed holds the namespaces that were surveyed lately. The empty one is the whole cluster.
+	surveyed *recent[struct{}]
+}
+
+func (r *Router) startFollower(cfg *rest.Config) (*follower, error) {
+	client, err := kube.New(cfg, r.Limit)
+	if err != nil {
+		return nil, err
+	}
+	start := func(look follow.Look) *follow.Follower {
+		return follow.Start(r.ctx, client.Watch, func(ctx context.Context, key types.NamespacedName) error { return r.between(ctx, key, look) })
+	}
+	return &follower{rollouts: start(r.checkRollout), routes: start(r.checkRoutes), kube: client, surveyed: newRecent[struct{}](surveyEvery)}, nil
+}
+
+// between is serve for the follower's work.
+func (r *Router) between(ctx context.Context, key types.NamespacedName, look follow.Look) error {
+	ctx, cancel := context.WithTimeout(ctx, r.CallTimeout)
+	defer cancel()
+	err := r.guard(func() error { return look(ctx, key) })
+	if err != nil && !errors.Is(err, follow.ErrBusy) && isNew(r.warned, key.String()+err.Error()) {
+		r.Log.Warn("cannot follow the Rollout", "rollout", key.String(), "error", oneLine(err.Error()))
+	}
+	return err
+}
+
+// follow tells the follower what could change the outcome of this pass.
+func (p *pass) follow() {
+	if p.follower == nil {
+		return
+	}
+	ro, task := p.call.Rollout, follow.Task{Objects: map[kube.Object]string{}, Read: p.began}
+	for _, o := range p.outcomes {
+		if object := (kube.Object{Resource: o.Target.Kind.Resource(), Namespace: o.Target.Namespace, Name: o.Target.Name}); o.Live != nil {
+			task.Objects[object] = o.Live.GetResourceVersion()
+		} else if object.Name != "" {
+			task.Objects[object] = ""
+		}
+	}
+	for _, wait := range p.progress.Waits {
+		for _, service := range wait.Services {
+			task.Objects[kube.Object{Resource: kube.EndpointSlices, Namespace: ro.Namespace, Name: service}] = ""
+		}
+		if !wait.Until.IsZero() && (task.Due.IsZero() || wait.Until.Before(task.Due)) {
+			task.Due = wait.Until
+		}
+		if wait.Since.After(task.WaitingSince) {
+			task.WaitingSince = wait.Since
+		}
+	}
+	p.memory.due = task.Due
+	if p.call.Phase == decide.Gone {
+		task.Due = time.Now().Add(releaseRetry) // No controller repeats this one if it fails.
+		p.follower.rollouts.Forget(keyOf(ro))
+	} else {
+		p.follower.followRollout(ro, time.Time{})
+	}
+	p.follower.routes.Follow(keyOf(ro), task)
+}
+
+const releaseRetry = 10 * time.Second
+
+// followRollout takes no time for the controller's copy of a Rollout, which comes from its cache.
+func (f *follower) followRollout(ro *v1alpha1.Rollout, read time.Time) {
+	object := kube.Object{Resource: kube.Rollouts, Namespace: ro.Namespace, Name: ro.Name}
+	f.rollouts.Follow(keyOf(ro), follow.Task{Objects: map[kube.Object]string{object: kube.RolloutVersion(ro)}, Read: read})
+}
+
+func (r *Router) forget(key types.NamespacedName) {
+	if r.follower != nil {
+		r.follower.rollouts.Forget(key)
+		r.follower.routes.Forget(key)
+	}
+}
+
+// checkRoutes repeats the last request without writing, and wakes the controller if it would now fare differently.
+func (r *Router) checkRoutes(ctx context.Context, key types.NamespacedName) error {
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	m, unlock := r.memories.tryLock(key, stop)
+	if m == nil {
+		return follow.ErrBusy
+	}
+	ro, err := r.lookAgain(ctx, reading, m, unlock)
+	if ro == nil {
+		return err
+	}
+	r.Metrics.Wakes.Inc()
+	return r.follower.kube.Wake(ctx, ro)
+}
+
+// lookAgain returns the Rollout if it needs a reconcile. It unlocks first, so that the call finds the way clear.
+func (r *Router) lookAgain(ctx, reading context.Context, m *memory, unlock func()) (*v1alpha1.Rollout, error) {
+	defer unlock()
+	switch {
+	case m.request.Rollout == nil:
+		return nil, nil
+	case m.request.Method == decide.Release:
+		return nil, r.takeBack(ctx, m, m.request)
+	case m.held && !m.due.IsZero() && !time.Now().Before(m.due):
+		return m.wake() // A wait has run out, and the call will read what there is to read.
+	}
+	p := &pass{Router: r, kube: r.follower.kube, memory: m, readOnly: true}
+	p.run(reading, m.request)
+	done := m.held && len(p.progress.Waits) == 0 && p.invalid == nil
+	switch {
+	case reading.Err() != nil:
+		return nil, cmp.Or(ctx.Err(), follow.ErrBusy)
+	case !done && !slices.ContainsFunc(p.outcomes, decide.Outcome.Due):
+		return nil, nil
+	}
+	return m.wake()
+}
+
+func (m *memory) wake() (*v1alpha1.Rollout, error) {
+	if !m.wakes.Allow() {
+		return nil, errors.New("its routes change too often to have each change reconciled")
+	}
+	m.held, m.due = false, time.Time{}
+	return m.request.Rollout, nil
+}
+
+// checkRollout takes a Rollout's traffic back if it has been aborted, before the controller gets to it, or is gone.
+func (r *Router) checkRollout(ctx context.Context, key types.NamespacedName) error {
+	m, unlock, err := r.memories.lock(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	known := m.request.Rollout
+	if known == nil || m.request.Method == decide.Release {
+		return nil
+	}
+	// Read under the lock, this is no older than any call so far. It does not queue behind the follower's polls.
+	read := time.Now()
+	stored, err := r.client.Rollout(ctx, key.Namespace, key.Name)
+	switch {
+	case kube.IsMissing(err) || err == nil && (stored.UID != known.UID || stored.DeletionTimestamp != nil):
+		r.takenBack.set(string(known.UID), forEver)
+		return r.takeBack(ctx, m, decide.Request{Method: decide.Release, Rollout: known})
+	case err != nil:
+		return err
+	case !usesPlugin(stored):
+		r.takenBack.set(string(known.UID), stored.ResourceVersion)
+		return r.takeBack(ctx, m, decide.Request{Method: decide.Release, Rollout: known})
+	case stored.Status.Abort && !known.Status.Abort:
+		r.takenBack.set(string(known.UID), stored.ResourceVersion)
+		return r.takeBack(ctx, m, decide.Request{Method: decide.RemoveRules, Rollout: stored})
+	}
+	r.follower.followRollout(stored, read)
+	return nil
+}
+
+func usesPlugin(ro *v1alpha1.Rollout) bool {
+	strategy := ro.Spec.Strategy.Canary
+	return strategy != nil && strategy.TrafficRouting != nil && strategy.TrafficRouting.Plugins[config.PluginName] != nil
+}
+
+// takeBack is the follower's only write. It is the pass that a call would make.
+func (r *Router) takeBack(ctx context.Context, m *memory, req decide.Request) error {
+	p := &pass{Router: r, kube: r.client, memory: m}
+	p.run(ctx, req)
+	return p.answer(ctx)
+}
+
+// forEver stands for the resource version of a Rollout that has been deleted.
+const forEver = "deleted"
+
+var errOvertaken = errors.New("the Rollout has been aborted or removed since the controller read it")
+
+// overtaken reports whether a call carries a Rollout from before the follower took its traffic back.
+func (r *Router) overtaken(ro *v1alpha1.Rollout) bool {
+	version, ok := r.takenBack.get(string(ro.UID))
+	if !ok || version == forEver {
+		return ok
+	}
+	order, err := resourceversion.CompareResourceVersion(ro.ResourceVersion, version)
+	// An abort is never refused. If the versions cannot be compared, neither is the retry that follows it.
+	return err == nil && order < 0 && !ro.Status.Abort
+}

@@ -1,0 +1,119 @@
+package router
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trueweight/trueweight/plugin/internal/decide"
+	"github.com/trueweight/trueweight/plugin/internal/kube"
+	"github.com/trueweight/trueweight/plugin/internal/metrics"
+)
+
+// pass goes once over a Rollout's routes, under its lock.
+type pass struct {
+	*Router
+	kube     *kube.Client
+	memory   *memory
+	readOnly bool
+
+	began time.Time
+	call  *decide.Call
+	// invalid is why the config kept the pass from the routes.
+	invalid  error
+	outcomes []decide.Outcome
+	progress decide.Progress
+	// wrote is true if a route was sent to the API server.
+	wrote atomic.Bool
+}
+
+// run reads, decides, writes, and remembers what the follower needs.
+func (p *pass) run(ctx context.Context, req decide.Request) {
+	p.began = time.Now()
+	p.call, p.invalid = decide.New(req, &facts{Router: p.Router, ctx: ctx, kube: p.kube, ro: req.Rollout})
+	if p.invalid == nil && p.call.Needless() {
+		return
+	}
+	if p.invalid == nil {
+		p.outcomes = p.syncAll(ctx)
+		p.progress = p.call.Judge(p.outcomes)
+	}
+	if p.readOnly && ctx.Err() != nil {
+		return // What it failed to read is no news about the routes.
+	}
+	for _, o := range p.outcomes {
+		if o.Failed != nil && !p.readOnly {
+			p.Metrics.FailedWrites.Inc()
+		}
+		if o.Target.Name != "" && (o.Live != nil || o.Missing != nil) {
+			p.memory.route(o.Target).changed = !o.AtRest()
+		}
+	}
+	p.remember()
+}
+
+// remember keeps the memory of a Rollout that is mid-change, and lets that of any other go.
+func (p *pass) remember() {
+	m := p.memory
+	if p.invalid == nil {
+		maps.DeleteFunc(m.routes, func(key routeKey, r *routeMemory) bool {
+			current := slices.ContainsFunc(p.outcomes, func(o decide.Outcome) bool { return !o.Skipped && o.Target.String() == r.target.String() })
+			return !r.changed && (!current || !p.call.Phase.InProgress())
+		})
+	}
+	if len(m.routes) == 0 && !p.call.Phase.InProgress() {
+		m.request = decide.Request{}
+		m.status.Store(nil)
+		return
+	}
+	m.request = p.call.Request
+	m.request.Rollout = slim(m.request.Rollout)
+	m.status.Store(p.status())
+	p.follow()
+}
+
+// slim leaves out what no decision needs, which is most of a Rollout's size.
+func slim(ro *v1alpha1.Rollout) *v1alpha1.Rollout {
+	small := *ro
+	small.ObjectMeta = metav1.ObjectMeta{Namespace: ro.Namespace, Name: ro.Name, UID: ro.UID, ResourceVersion: ro.ResourceVersion, Generation: ro.Generation}
+	small.Spec.Template, small.Status.Conditions = corev1.PodTemplateSpec{}, nil
+	return &small
+}
+
+func (p *pass) status() *metrics.Canary {
+	status := &metrics.Canary{Namespace: p.call.Rollout.Namespace, Name: p.call.Rollout.Name, Live: map[string]float64{}}
+	if p.invalid != nil {
+		status.Held = []string{decide.ReasonConfigInvalid}
+	}
+	for _, wait := range p.progress.Waits {
+		if !slices.Contains(status.Held, wait.Cause) {
+			status.Held = append(status.Held, wait.Cause)
+		}
+	}
+	if split := p.call.Split; split != nil {
+		status.Wanted = new(float64(min(split.Canary, split.Max)) / float64(split.Max))
+	}
+	for _, o := range p.outcomes {
+		if o.Live != nil && !o.Skipped {
+			status.Live[o.Target.String()] = o.Live.Share(o.Subject)
+		}
+	}
+	return status
+}
+
+// answer sends the Events of a pass that has written, and returns its error.
+func (p *pass) answer(ctx context.Context) error {
+	if p.invalid != nil {
+		p.sendEvents(ctx, p.call.Notes)
+		return p.call.UnlessAborting(p.invalid)
+	}
+	notes, err := p.call.Answer(p.outcomes)
+	p.sendEvents(ctx, slices.Concat(p.call.Notes, notes))
+	return err
+}
