@@ -1,3 +1,4 @@
 .PHONY: bench
-bench: plugin ## Time an idle resync and an abort, on Linux. PEER names another plugin binary to compare with
-	go run ./hack/bench --plugin=bin/gatewayapi-plugin $(call flag,peer,PEER)
+bench: plugin ## Time an idle resync, a wave of canaries and 500 in progress, on Linux. PEER names a plugin to compare with, ONLY some of resync,wave,canaries
+	go build -buildvcs=false -ldflags='-s -w' -o bin/bench ./hack/bench
+	bin/bench --plugin=bin/gatewayapi-plugin $(call flag,peer,PEER) $(call flag,only,ONLY) $(call flag,provider,PROVIDER)

@@ -7,8 +7,10 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"golang.org/x/sync/errgroup"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster/apitest"
@@ -55,11 +57,7 @@ func newCluster(ctx context.Context, routes int) (*cluster, error) {
 }
 
 func (c *cluster) fill(ctx context.Context, routes int) error {
-	m, err := matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
-	if err != nil {
-		return err
-	}
-	cell, err := m.Select(matrix.Query{})
+	cell, err := cellOf("")
 	if err != nil {
 		return err
 	}
@@ -72,12 +70,37 @@ func (c *cluster) fill(ctx context.Context, routes int) error {
 	if c.kubeconfig, err = c.KubeconfigFor(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
 		return err
 	}
-	creators, ctx := errgroup.WithContext(ctx)
-	creators.SetLimit(workers)
-	for i := range routes {
-		creators.Go(func() error { return c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "HTTPRoute", idleName(i))) })
+	return each(ctx, routes, func(ctx context.Context, i int) error {
+		return c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "HTTPRoute", idleName(i)))
+	})
+}
+
+// cellOf returns a provider's first cell. No provider means the default one.
+func cellOf(provider string) (matrix.Cell, error) {
+	m, err := matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
+	if err != nil {
+		return matrix.Cell{}, err
 	}
-	return creators.Wait()
+	return m.Select(matrix.Query{Provider: provider})
+}
+
+// each does something for the numbers below n, with as many at once as the controller has workers.
+func each(ctx context.Context, n int, do func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}
+
+// store creates a Rollout unless it exists, and gives the copy its identity. A plugin may look for it.
+func (c *cluster) store(ctx context.Context, ro *v1alpha1.Rollout) error {
+	stored := ro.DeepCopy()
+	stored.ResourceVersion, stored.Status = "", v1alpha1.RolloutStatus{}
+	err := errors.Join(c.Client.ApplyAll(ctx, stored), c.Client.Get(ctx, client.ObjectKeyFromObject(ro), stored))
+	ro.ObjectMeta = stored.ObjectMeta
+	return err
 }
 
 var requestCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="httproutes".*verb="(\w+)".*\} (\S+)$`)

@@ -1,150 +1,92 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"slices"
 	"time"
-
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"github.com/argoproj/argo-rollouts/utils/plugin/types"
-	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-
-	"github.com/trueweight/trueweight/internal/cluster/apitest/pluginproc"
-	"github.com/trueweight/trueweight/plugin/config"
 )
 
-// workers is the controller's default for --rollout-threads.
-const workers = 10
+const (
+	few, many = 100, 1000
+	rounds    = 5
+	// A case that has taken longer than this is bound by its rate limit, and would take as long again.
+	repeatBelow = 45 * time.Second
+)
 
-type sample struct {
-	resync, abort time.Duration
-	reads, writes int
-	peakMiB       float64
+// benchCase is one row of the table.
+type benchCase struct {
+	name, binary string
+	args         []string
+	rollouts     int
+	samples      []sample
 }
 
-// measure starts a fresh process and resyncs the case's Rollouts. Halfway through, another Rollout is aborted.
-// The controller's queue is first in, first out, so the abort waits behind the rest of the resync.
-func (c *cluster) measure(ctx context.Context, bc *benchCase) (s sample, err error) {
-	plugin, err := pluginproc.Start(bc.binary, c.kubeconfig, io.Discard, bc.args...)
+// benchResync times an idle resync of many Rollouts, over RPC and against a real API server.
+func benchResync(ctx context.Context, out io.Writer, o options) error {
+	plugin, peer := o.plugin, o.peer
+	cases := []*benchCase{{name: "plugin", binary: plugin, rollouts: few}, {name: "plugin", binary: plugin, rollouts: many}}
+	if peer != "" {
+		cases = append(cases,
+			&benchCase{name: "peer", binary: peer, rollouts: few},
+			&benchCase{name: "peer, limit lifted", binary: peer, rollouts: many, args: noLimit})
+	}
+	cluster, err := newCluster(ctx, many)
 	if err != nil {
-		return s, err
-	}
-	defer plugin.Stop()
-	canary := rollout(abortedName, config.GRPCRoute)
-	canary.Status.CurrentPodHash, canary.Status.Phase = "next", v1alpha1.RolloutPhasePaused
-	if answer := plugin.SetWeight(canary, 50, nil); answer.HasError() {
-		return s, answer
-	}
-	if err := c.expectCanaryWeight(ctx, 50); err != nil {
-		return s, err
-	}
-	canary.Status.Abort = true
-	readsBefore, writesBefore, err := c.requests(ctx)
-	if err != nil {
-		return s, err
-	}
-
-	queue, queueCtx := errgroup.WithContext(ctx)
-	queue.SetLimit(workers)
-	var abortedAt time.Time
-	start := time.Now()
-	for i := 0; i < bc.rollouts && queueCtx.Err() == nil; i++ {
-		if i == bc.rollouts/2 {
-			abortedAt = time.Now()
-		}
-		queue.Go(func() error { return reconcile(plugin, rollout(idleName(i), config.HTTPRoute)) })
-	}
-	queue.Go(func() error {
-		defer func() { s.abort = time.Since(abortedAt) }()
-		return reconcile(plugin, canary)
-	})
-	if err := queue.Wait(); err != nil {
-		return s, err
-	}
-	s.resync = time.Since(start)
-
-	if err := c.expectCanaryWeight(ctx, 0); err != nil {
-		return s, err
-	}
-	if s.reads, s.writes, err = c.requests(ctx); err != nil {
-		return s, err
-	}
-	s.reads, s.writes = s.reads-readsBefore, s.writes-writesBefore
-	s.peakMiB, err = peakMemory(plugin.Process().Pid)
-	return s, err
-}
-
-// reconcile makes the controller's calls for a Rollout that is healthy or aborted.
-func reconcile(plugin *pluginproc.Plugin, ro *v1alpha1.Rollout) error {
-	if err := plugin.Ping(); err != nil {
 		return err
 	}
-	plugin.Type()
-	for _, answer := range []types.RpcError{
-		plugin.RemoveManagedRoutes(ro), plugin.UpdateHash(ro, ro.Status.CurrentPodHash, ro.Status.StableRS, nil), plugin.SetWeight(ro, 0, nil),
-	} {
-		if answer.HasError() {
-			return answer
+	defer cluster.Stop()
+
+	// The cases take turns, so that other load on the machine falls on all alike.
+	for round := range rounds {
+		fmt.Fprintf(os.Stderr, "resync: round %d of %d\n", round+1, rounds)
+		for _, c := range cases {
+			if round > 0 && c.samples[0].resync > repeatBelow {
+				continue
+			}
+			s, err := cluster.measure(ctx, c)
+			if err != nil {
+				return fmt.Errorf("%s with %d Rollouts: %w", c.name, c.rollouts, err)
+			}
+			c.samples = append(c.samples, s)
 		}
 	}
-	if verified, answer := plugin.VerifyWeight(ro, 0, nil); verified == types.NotVerified || answer.HasError() {
-		return fmt.Errorf("weight 0 of %s is not verified: %w", ro.Name, answer)
-	}
-	return nil
+	return reportResync(out, cases)
 }
 
-func rollout(name string, kind config.Kind) *v1alpha1.Rollout {
-	labels := map[string]string{"app": name}
-	return &v1alpha1.Rollout{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels},
-		Spec: v1alpha1.RolloutSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app", Ports: []corev1.ContainerPort{{ContainerPort: 8080}}}}},
-			},
-			Strategy: v1alpha1.RolloutStrategy{Canary: &v1alpha1.CanaryStrategy{
-				StableService: name + "-stable", CanaryService: name + "-canary",
-				Steps: []v1alpha1.CanaryStep{{SetWeight: new(int32(50))}, {Pause: &v1alpha1.RolloutPause{}}},
-				TrafficRouting: &v1alpha1.RolloutTrafficRouting{
-					Plugins: map[string]json.RawMessage{config.PluginName: fmt.Appendf(nil, `{%q: %q}`, kind.Key(), name)},
-				},
-			}},
-		},
-		Status: v1alpha1.RolloutStatus{StableRS: "current", CurrentPodHash: "current", Phase: v1alpha1.RolloutPhaseHealthy},
+func median[S any, T cmp.Ordered](samples []S, of func(S) T) T {
+	values := make([]T, len(samples))
+	for i, s := range samples {
+		values[i] = of(s)
 	}
+	slices.Sort(values)
+	return values[len(values)/2]
 }
 
-// expectCanaryWeight keeps a plugin that does nothing from winning.
-func (c *cluster) expectCanaryWeight(ctx context.Context, want int32) error {
-	var route gatewayv1.GRPCRoute
-	if err := c.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: abortedName}, &route); err != nil {
-		return err
-	}
-	if got := *route.Spec.Rules[0].BackendRefs[1].Weight; got != want {
-		return fmt.Errorf("the canary's weight is %d, want %d", got, want)
-	}
-	return nil
+func (c *benchCase) seconds() float64 {
+	return median(c.samples, func(s sample) float64 { return s.resync.Seconds() })
 }
 
-// peakMemory returns the highest resident set that the process has had, in MiB.
-func peakMemory(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
+func reportResync(out io.Writer, cases []*benchCase) error {
+	t := newTable(out)
+	t.line("Idle resync\tRollouts\tRuns\tResync\tAbort delay\tReads\tWrites\tPeak memory\tSize")
+	for _, c := range cases {
+		info, err := os.Stat(c.binary)
+		if err != nil {
+			return err
+		}
+		t.line("%s\t%d\t%d\t%.2f s\t%.2f s\t%d\t%d\t%.1f MiB\t%.1f MB", c.name, c.rollouts, len(c.samples), c.seconds(),
+			median(c.samples, func(s sample) float64 { return s.abort.Seconds() }),
+			median(c.samples, func(s sample) int { return s.reads }), median(c.samples, func(s sample) int { return s.writes }),
+			median(c.samples, func(s sample) float64 { return s.peakMiB }), float64(info.Size())/1e6)
 	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	if _, err := fmt.Sscan(rest, &kib); err != nil {
-		return 0, fmt.Errorf("read the plugin's peak memory: %w", err)
+	t.line("\n%d times the Rollouts take %.1f times as long", many/few, cases[1].seconds()/cases[0].seconds())
+	if len(cases) > 2 {
+		t.line("%.2f times as fast as the peer with its limit lifted, with %d Rollouts", cases[3].seconds()/cases[1].seconds(), many)
+		t.line("%.0f times as fast as the peer at its defaults, with %d Rollouts", cases[2].seconds()/cases[0].seconds(), few)
 	}
-	return kib / 1024, nil
+	return t.Flush()
 }
