@@ -120,6 +120,8 @@ knownIssues:
   - spec: one-percent-on-ten-pods
     check: split
     provider: kong
+    # Samples of 200 answers showed 9.5% to 10.5%. One of that size stays in this range 999 times in 1,000.
+    canaryPercent: {min: 3, max: 20}
     reason: >-
       Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
       Set weightScale to 100.
@@ -145,8 +147,8 @@ knownIssues:
   # As above: the route and each neighbour lost 996 requests.
   - {<<: *empty-service-on-traefik, check: failed-requests, atMost: 1100}
   - {<<: *empty-service-on-traefik, check: neighbour-requests, atMost: 1100}
-  - &new-rule-on-envoy
-    spec: several-routes
+  # Only a spec that sends requests with a header makes this check, so a new one is covered by itself.
+  - label: "!core"
     check: header-requests
     provider: envoy
     intermittent: true
@@ -155,23 +157,6 @@ knownIssues:
       Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
       that meets a header rule just as it is added or removed gets 503, which Envoy counts as no_cluster. Every spec with a
       header route is open to this. Ordinary requests are still judged.
-  - {<<: *new-rule-on-envoy, spec: header-lifecycle}
-  - {<<: *new-rule-on-envoy, spec: header-matches}
-  - {<<: *new-rule-on-envoy, spec: header-fidelity}
-  - {<<: *new-rule-on-envoy, spec: header-canary-restart}
-  - {<<: *new-rule-on-envoy, spec: header-awkward-steps}
-  - {<<: *new-rule-on-envoy, spec: grpc}
-  - {<<: *new-rule-on-envoy, spec: route-in-another-namespace}
-  - {<<: *new-rule-on-envoy, spec: shared-route}
-  - {<<: *new-rule-on-envoy, spec: every-way-back}
-  - {<<: *new-rule-on-envoy, spec: every-way-back-dynamic-scale}
-  - {<<: *new-rule-on-envoy, spec: abort-header-step-first}
-  - {<<: *new-rule-on-envoy, spec: abort-stable-pod-unready}
-  - {<<: *new-rule-on-envoy, spec: plugin-killed}
-  - {<<: *new-rule-on-envoy, spec: controller-restarted}
-  - {<<: *new-rule-on-envoy, spec: git-sync-client-side}
-  - {<<: *new-rule-on-envoy, spec: git-sync-server-side}
-  - {<<: *new-rule-on-envoy, spec: header-rule-stripped}
   - spec: mirror
     check: failed-requests
     provider: envoy

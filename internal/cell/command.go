@@ -1,17 +1,14 @@
 package cell
 
 import (
+	"slices"
+
 	"al.essio.dev/pkg/shellescape"
 )
 
 // On records the cluster type, and with it the command that repeats the run.
 func (r *Run) On(clusterType string) {
-	c := r.Result.Cell
-	args := []string{
-		"trueweight", "run", "--provider", c.Provider, "--provider-version", c.Release.Version,
-		"--gateway-api", c.GatewayAPI, "--channel", string(c.Channel),
-		"--rollouts", c.Rollouts.Version, "--kubernetes", c.Kubernetes.Version, "--cluster", clusterType,
-	}
+	args := slices.Concat([]string{"trueweight", "run"}, r.Result.Cell.Flags(), []string{"--cluster", clusterType}, r.Flags)
 	if r.Result.Focus != "" {
 		args = append(args, "--focus", r.Result.Focus)
 	}

@@ -2,6 +2,7 @@
 package cell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Run struct {
 	Plugin string
 	// Socket is set if a Ginkgo suite started the run. See runner.Options.
 	Socket string
+	// Flags are those of the command that repeats the run, besides the ones that follow from Result.
+	Flags []string
 	// Results is the folder that holds a folder for each cell.
 	Results  string
 	Parallel int
@@ -40,33 +43,38 @@ type Run struct {
 
 // Execute starts the cluster, runs the specs, writes the result and removes the cluster. Its error has an exit status.
 func (r *Run) Execute(ctx context.Context, c cluster.Cluster) error {
-	dir, release, err := claimDir(r.Results, r.Result.Cell)
+	folder, err := result.Claim(r.Results, &r.Result)
 	if err != nil {
 		return exit.With(exit.CannotRun, err)
 	}
-	defer release()
+	defer folder.Release()
+	dir := folder.Dir
+	r.checkpoint(dir, nil)
 
 	running, runErr := r.start(ctx, c)
+	r.Result.Components = c.Components()
 	started := runErr == nil
 	if started {
+		r.checkpoint(dir, nil)
 		r.Result.Specs, runErr = r.runSpecs(ctx, c, running, dir)
 	}
-	r.Result.Components = c.Components()
 	r.Result.Interrupted = ctx.Err() != nil
 	if runErr != nil && len(r.Result.Specs) == 0 {
 		r.Result.NotRun = runErr.Error()
 	} else if runErr != nil {
 		r.Result.Interrupted = true
 	}
+	r.Result.Inconclusive = cmp.Or(r.Result.Inconclusive, doubts(r.Result.Specs))
 
+	// The result comes first, so that a kill while the logs are collected loses no verdict.
+	writeErr := write(dir, &r.Result)
 	if r.Result.Outcome() != result.Pass && ctx.Err() == nil {
 		r.cleanUp(ctx, "collecting logs", func(ctx context.Context) error { return c.CollectLogs(ctx, filepath.Join(dir, "logs")) })
 	}
-	writeErr := r.write(dir)
 	if len(r.Result.Specs) > 0 {
 		Summarize(r.Out, &r.Result)
 	}
-	r.Log.Printf("result and any logs: %s", dir)
+	r.Log.Printf("attempt %s; result and any logs: %s", r.Result.Attempt(), dir)
 
 	if stays := r.Keep && started && r.keep(ctx, c, running, dir); !stays {
 		r.cleanUp(ctx, "removing the cluster", c.Stop)
@@ -74,19 +82,28 @@ func (r *Run) Execute(ctx context.Context, c cluster.Cluster) error {
 	return r.verdict(runErr, writeErr)
 }
 
-// CannotRun ends a run before its cluster has started. Unless the fault is in the input, it records the cell as not run.
+// CannotRun ends a run that Execute has not taken to its end. Unless the fault is in the input, it records the cell as not run.
 func (r *Run) CannotRun(cause error) error {
 	cause = exit.With(exit.CannotRun, cause)
 	if exit.Of(cause) != exit.CannotRun {
 		return cause
 	}
-	dir, release, err := claimDir(r.Results, r.Result.Cell)
+	folder, err := result.Claim(r.Results, &r.Result)
 	if err != nil {
 		return errors.Join(cause, err)
 	}
-	defer release()
-	r.Result.NotRun = cause.Error()
-	return errors.Join(cause, r.write(dir))
+	defer folder.Release()
+	if folder.Begun == nil {
+		r.Result.NotRun = cause.Error()
+		return errors.Join(cause, write(folder.Dir, &r.Result))
+	}
+	// The process that ran the specs has died. What it had seen stays.
+	r.Result = *folder.Begun
+	if r.Result.Inconclusive != unfinished {
+		return r.verdict(cause, nil)
+	}
+	r.Result.Inconclusive = cause.Error()
+	return r.verdict(nil, write(folder.Dir, &r.Result))
 }
 
 func (r *Run) start(ctx context.Context, c cluster.Cluster) (target.Target, error) {
@@ -106,6 +123,10 @@ func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, running target.Ta
 	options := runner.Options{
 		Suite: r.Suite, Target: running, Faults: c, Cell: r.Result.Cell, Focus: r.Result.Focus,
 		Parallel: r.Parallel, Keep: r.Keep, Socket: r.Socket, Dir: dir, Log: r.Log,
+		Checkpoint: func(specs []result.Spec) { r.checkpoint(dir, specs) },
+	}
+	if mortal, ok := c.(cluster.Mortal); ok {
+		options.Deaths = mortal.Deaths
 	}
 	if sandboxed, ok := c.(cluster.Sandboxed); ok && r.Socket != "" {
 		options.Target = sandboxed.FromHost(running)
@@ -113,7 +134,17 @@ func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, running target.Ta
 	if attached, ok := c.(*kept.Cluster); ok && !attached.CanDisturb() {
 		options.Faults = nil
 	}
-	return runner.Run(ctx, options)
+	fragile, ok := c.(cluster.Fragile)
+	if !ok {
+		return runner.Run(ctx, options)
+	}
+	alive, stop := fragile.Watch(ctx)
+	defer stop()
+	specs, err := runner.Run(alive, options)
+	if alive.Err() != nil && ctx.Err() == nil {
+		r.Result.Inconclusive = fragile.Deaths(ctx)[0].Cause
+	}
+	return specs, err
 }
 
 // cleanUp runs a step even after an interrupt. Its failure is reported but changes no verdict.
@@ -125,15 +156,12 @@ func (r *Run) cleanUp(ctx context.Context, what string, step func(context.Contex
 	}
 }
 
-func (r *Run) write(dir string) error {
-	r.Result.Finished = time.Now().UTC()
-	return errors.Join(result.Write(filepath.Join(dir, result.FileName), &r.Result), writeJUnit(filepath.Join(dir, "junit.xml"), &r.Result))
-}
-
 func (r *Run) verdict(runErr, writeErr error) error {
 	switch outcome := r.Result.Outcome(); {
 	case outcome == result.Fail:
 		return exit.With(exit.Failed, errors.Join(fmt.Errorf("%d of %d specs failed", r.Result.Count(result.Fail), len(r.Result.Specs)), writeErr))
+	case outcome == result.Inconclusive:
+		return exit.With(exit.CannotRun, errors.Join(fmt.Errorf("inconclusive, so run it again: %s", r.Result.Inconclusive), runErr, writeErr))
 	case runErr != nil || writeErr != nil:
 		return exit.With(exit.CannotRun, errors.Join(runErr, writeErr))
 	case r.Result.Interrupted:

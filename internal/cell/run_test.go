@@ -49,6 +49,7 @@ func TestClusterThatFailsToStartIsNotRun(t *testing.T) {
 	g.Expect(result.Read(filepath.Join(dir, result.FileName))).To(HaveField("NotRun", "etcd ended"))
 	g.Expect(filepath.Join(dir, "logs")).To(BeADirectory())
 	g.Expect(filepath.Join(dir, "from-an-earlier-run")).NotTo(BeADirectory())
+	g.Expect(filepath.Glob(filepath.Join(dir, "attempts/*/from-an-earlier-run"))).To(HaveLen(1))
 }
 
 func TestBadInputWritesNoResult(t *testing.T) {
@@ -57,15 +58,30 @@ func TestBadInputWritesNoResult(t *testing.T) {
 	g.Expect(os.ReadDir(run.Results)).To(BeEmpty())
 }
 
-func TestTwoRunsOfOneCellGetAFolderEach(t *testing.T) {
-	g, run := NewWithT(t), newRun(t)
-	first, release, err := claimDir(run.Results, run.Result.Cell)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer release()
-	second, release, err := claimDir(run.Results, run.Result.Cell)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer release()
-	g.Expect(second).To(Equal(first + ".2"))
+// killed is a cluster whose run is killed while it starts. The folder is copied as that would leave it.
+type killed struct {
+	stillborn
+	from, to string
+}
+
+func (k *killed) Start(context.Context) (target.Target, error) {
+	return target.Target{}, errors.Join(errors.New("killed"), os.CopyFS(k.to, os.DirFS(k.from)))
+}
+
+func TestAKilledRunLeavesAnInconclusiveResult(t *testing.T) {
+	g, run, left := NewWithT(t), newRun(t), t.TempDir()
+	g.Expect(run.Execute(t.Context(), &killed{from: run.Results, to: left})).To(MatchError("killed"))
+	g.Expect(result.ReadAll(left)).To(ConsistOf(And(HaveField("Outcome()", result.Inconclusive), HaveField("Inconclusive", ContainSubstring("killed")))))
+	g.Expect(os.ReadFile(filepath.Join(result.Dir(left, run.Result.Cell), "junit.xml"))).To(ContainSubstring(`type="inconclusive"`))
+}
+
+func TestWhatADeadSandboxSawIsKept(t *testing.T) {
+	for outcome, want := range map[result.Outcome]exit.Status{result.Pass: exit.CannotRun, result.Fail: exit.Failed} {
+		g, run := NewWithT(t), newRun(t)
+		run.checkpoint(result.Dir(run.Results, run.Result.Cell), []result.Spec{{ID: "abort", Outcome: outcome}})
+		g.Expect(exit.Of(run.CannotRun(errors.New("the sandbox ended")))).To(Equal(want))
+		g.Expect(result.ReadAll(run.Results)).To(ConsistOf(And(HaveField("Specs", HaveLen(1)), HaveField("Inconclusive", "the sandbox ended"))))
+	}
 }
 
 func TestExitStatus(t *testing.T) {
@@ -84,6 +100,9 @@ func TestExitStatus(t *testing.T) {
 		"a failure":                    {result.Result{Specs: specs(result.Pass, result.Fail)}, exit.Failed},
 		"a failure, then an interrupt": {result.Result{Specs: specs(result.Fail, result.NotRun), Interrupted: true}, exit.Failed},
 		"a pass, then an interrupt":    {result.Result{Specs: specs(result.Pass, result.NotRun), Interrupted: true}, exit.CannotRun},
+		"a pass, and a stall":          {result.Result{Specs: specs(result.Pass, result.Inconclusive)}, exit.CannotRun},
+		"passes, then a death":         {result.Result{Specs: specs(result.Pass), Inconclusive: "etcd ended"}, exit.CannotRun},
+		"a failure, then a death":      {result.Result{Specs: specs(result.Fail), Inconclusive: "etcd ended"}, exit.Failed},
 		"nothing supported":            {result.Result{Specs: specs(result.Unsupported)}, exit.CannotRun},
 	} {
 		NewWithT(t).Expect(exit.Of((&Run{Result: test.result}).verdict(nil, nil))).To(Equal(test.want), name)

@@ -33,8 +33,12 @@ func Summarize(out io.Writer, r *result.Result) {
 			fmt.Fprintf(&text, "    %s\n", strings.ReplaceAll(detail, "\n", "\n    "))
 		}
 	}
-	fmt.Fprintf(&text, "\n%d passed, %d failed, %d known issues, %d unsupported, %d not run, in %.0f s (cell ready in %.1f s)\n",
-		r.Count(result.Pass), r.Count(result.Fail), r.Count(result.KnownIssue), r.Count(result.Unsupported), r.Count(result.NotRun),
+	var inconclusive string
+	if n := r.Count(result.Inconclusive); n > 0 {
+		inconclusive = fmt.Sprintf(" %d inconclusive,", n)
+	}
+	fmt.Fprintf(&text, "\n%d passed, %d failed,%s %d known issues, %d unsupported, %d not run, in %.0f s (cell ready in %.1f s)\n",
+		r.Count(result.Pass), r.Count(result.Fail), inconclusive, r.Count(result.KnownIssue), r.Count(result.Unsupported), r.Count(result.NotRun),
 		r.Finished.Sub(r.Started).Seconds(), r.ReadySeconds)
 	_, _ = io.WriteString(out, text.String())
 }
@@ -83,6 +87,9 @@ func failureLines(spec result.Spec) []string {
 	lines := make([]string, len(spec.Failures))
 	for i, failure := range spec.Failures {
 		lines[i] = fmt.Sprintf("[%s] %s", failure.Check, failure.Message)
+		if failure.Doubt != "" && spec.Outcome == result.Fail {
+			lines[i] += " (not counted: " + failure.Doubt + ")"
+		}
 	}
 	return lines
 }

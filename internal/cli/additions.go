@@ -23,6 +23,19 @@ type Additions struct {
 // Suite returns our specs, followed by the added ones.
 func (a Additions) Suite() runner.Suite { return slices.Concat(suites.All(), a.Specs) }
 
+// names returns what a matrix may name in order to be run by this build. Commands that only read results do not
+// ask for that, since the results may be of a suite with further specs.
+func (a Additions) names() matrix.Suite {
+	names := a.Suite().Names()
+	// Another module's specs may make checks of their own.
+	if len(a.Specs) == 0 {
+		for _, check := range suites.Checks() {
+			names.Checks = append(names.Checks, string(check))
+		}
+	}
+	return names
+}
+
 func (a Additions) provider(name string) (providers.Provider, error) {
 	if a.Provider != nil && a.Provider.Name() == name {
 		return a.Provider, nil

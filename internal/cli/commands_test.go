@@ -123,3 +123,17 @@ func TestDoctorCommandWithoutACluster(t *testing.T) {
 	w.Expect(json.NewDecoder(strings.NewReader(w.run(exit.Failed, doctor+" --plugin plugin -o json"))).Decode(&diagnosis)).To(Succeed())
 	w.Expect(diagnosis.Findings[0]).To(And(HaveKeyWithValue("code", "plugin-binary"), HaveKeyWithValue("problem", ContainSubstring("an HTML page"))))
 }
+
+func TestTheRepeatCommandKeepsWhatChoseThePrograms(t *testing.T) {
+	w := newWorkplace(t)
+	cmd, r := Additions{}.newRun()
+	w.Expect(cmd.ParseFlags([]string{
+		"--matrix=m.yaml", "--plugin", "my plugin", "--program=b=./b,a=./a", "--charts=https://me:secret@charts.example/x", "--results=elsewhere",
+		"--sandboxed-plugin=/found/plugin",
+	})).To(Succeed())
+	run, err := r.plan(cmd)
+	w.Expect(err).NotTo(HaveOccurred())
+	run.On("kind")
+	w.Expect(run.Result.Command).To(HaveSuffix(
+		"--cluster kind --matrix m.yaml --plugin 'my plugin' --charts https://charts.example/x --program a=./a --program b=./b"))
+}

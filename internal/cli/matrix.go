@@ -121,7 +121,7 @@ func newMatrixValidate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := m.CheckNames(suiteNames()); err != nil {
+		if err := m.CheckNames(Additions{}.names()); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "valid: %d providers, %d cells, %d known issues, %d waivers\n",

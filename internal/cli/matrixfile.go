@@ -8,7 +8,6 @@ import (
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers/all"
-	"github.com/trueweight/trueweight/suites"
 )
 
 // matrixFlag adds --matrix, and returns the function that reads the matrix once flags are parsed.
@@ -32,19 +31,6 @@ func readMatrix(path string) (m *matrix.Matrix, err error) {
 		controllers[provider.Name()] = provider.Helm().Controller.Name
 	}
 	return m, m.CheckPins(controllers)
-}
-
-// suiteNames returns what a matrix may name in order to be run by this build. Commands that only read results do not
-// ask for that, since the results may be of a suite with further specs.
-func suiteNames() matrix.Suite {
-	var suite matrix.Suite
-	for _, spec := range suites.All() {
-		suite.Specs = append(suite.Specs, matrix.Spec{ID: spec.ID, Labels: spec.AllLabels()})
-	}
-	for _, check := range suites.Checks() {
-		suite.Checks = append(suite.Checks, string(check))
-	}
-	return suite
 }
 
 // queryFlags adds the flags that choose cells. Each completes to the values that fit the others.

@@ -54,7 +54,7 @@ inconclusive, or none could be run; otherwise 0.`,
 		if err != nil {
 			return err
 		}
-		if err := m.CheckNames(suiteNames()); err != nil {
+		if err := m.CheckNames(Additions{}.names()); err != nil {
 			return err
 		}
 		if b.Subject, err = subjectOf(*plugin); err != nil {

@@ -53,7 +53,7 @@ func (a Additions) newRoot() *cobra.Command {
 		Long: `Trueweight drives real Rollouts through canary, abort and rollback on a real gateway,
 and judges the traffic on their routes and on the routes beside them.
 
-Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 the cell could not be run.`,
+Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 the cell could not be run or judged.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

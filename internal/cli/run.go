@@ -47,6 +47,8 @@ type runCommand struct {
 	existing   existing.Options
 	// sandboxedAt is set when the embedded cluster starts this command again in its sandbox. It is the run's start time.
 	sandboxedAt int64
+	// sandboxedPlugin is the plugin that the first start found or built.
+	sandboxedPlugin string
 	// serve is the value of ServeFlag.
 	serve string
 
@@ -60,7 +62,8 @@ func (a Additions) newRun() (*cobra.Command, *runCommand) {
 		Use:   "run",
 		Short: "Run the specs on one cell of the matrix",
 		Long: `Run sets up a cluster with one gateway, Argo Rollouts and the plugin, drives real Rollouts through it, and judges
-the traffic. It leaves result.json and junit.xml, and after a failure the logs, in a folder named after the cell.`,
+the traffic. It leaves result.json and junit.xml, and after a failure the logs, in a folder named after the cell.
+Earlier attempts move to attempts/ in that folder.`,
 		Example: `  trueweight run --focus core
   trueweight run --provider istio --gateway-api 1.4 --rollouts 1.7 --cluster embedded
   trueweight run --provider kong --plugin ./another-plugin --keep`,
@@ -81,6 +84,8 @@ the traffic. It leaves result.json and junit.xml, and after a failure the logs, 
 	addClusterFlags(cmd, kindFlags(&r.kind), embeddedFlags(&r.embedded), existingFlags(&r.existing))
 	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
 	_ = flags.MarkHidden(sandboxedFlag)
+	flags.StringVar(&r.sandboxedPlugin, sandboxedPluginFlag, "", "")
+	_ = flags.MarkHidden(sandboxedPluginFlag)
 	flags.StringVar(&r.serve, ServeFlag, "", "")
 	_ = flags.MarkHidden(ServeFlag)
 	_ = cmd.RegisterFlagCompletionFunc("cluster", cobra.FixedCompletions(clusterTypes(), cobra.ShellCompDirectiveNoFileComp))
@@ -141,13 +146,16 @@ func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
 	}
 	return &cell.Run{
 		Result: result.Result{Cell: selected, Focus: focus, Started: started.UTC(), HarnessDigest: trueweight.HarnessDigest(), Commit: commit()},
-		Suite:  r.additions.Suite(), Socket: r.serve, Results: r.results, Parallel: r.parallel, Keep: r.keep,
+		Suite:  r.additions.Suite(), Socket: r.serve, Results: r.results, Parallel: r.parallel, Keep: r.keep, Flags: r.repeatedFlags(cmd),
 		Log: progress.New(cmd.ErrOrStderr(), started), Out: cmd.OutOrStdout(),
 	}, nil
 }
 
 func (r *runCommand) selectCell(cmd *cobra.Command) (_ matrix.Cell, err error) {
 	if r.matrix, err = r.readMatrix(); err != nil {
+		return matrix.Cell{}, err
+	}
+	if err := r.matrix.CheckNames(r.additions.names()); err != nil {
 		return matrix.Cell{}, err
 	}
 	if err := r.additions.addTo(r.matrix); err != nil {
@@ -157,6 +165,10 @@ func (r *runCommand) selectCell(cmd *cobra.Command) (_ matrix.Cell, err error) {
 		return r.openKept(cmd)
 	}
 	query := *r.query
+	if strings.EqualFold(r.cluster, cluster.Existing) {
+		// The cell is what the cluster turns out to run, which the matrix need not list.
+		query.Rollouts, query.GatewayAPI = "", ""
+	}
 	if added := r.additions.Provider; added != nil {
 		query.Provider = cmp.Or(query.Provider, added.Name())
 	}
@@ -175,9 +187,12 @@ func (r *runCommand) findParts(ctx context.Context, run *cell.Run) (p parts, err
 	if p.provider, err = r.additions.provider(run.Result.Cell.Provider); err != nil {
 		return parts{}, exit.With(exit.Usage, err)
 	}
-	if r.plugin == "" && r.serve != "" {
+	switch {
+	case r.sandboxedPlugin != "":
+		p.plugin = r.sandboxedPlugin
+	case r.plugin == "" && r.serve != "":
 		p.plugin, err = r.build(ctx, run, "gatewayapi-plugin")
-	} else {
+	default:
 		p.plugin, err = pluginPath(r.plugin)
 	}
 	if err != nil {

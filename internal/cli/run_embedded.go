@@ -20,7 +20,10 @@ import (
 	"github.com/trueweight/trueweight/internal/files"
 )
 
-const sandboxedFlag = "sandboxed-at"
+const (
+	sandboxedFlag       = "sandboxed-at"
+	sandboxedPluginFlag = "sandboxed-plugin"
+)
 
 type embeddedOptions struct {
 	pluginArgs []string
@@ -50,7 +53,7 @@ func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 	if err := cell.MakeResultsDir(run.Results); err != nil {
 		return exit.With(exit.CannotRun, err)
 	}
-	decided := []string{"--cluster=" + cluster.Embedded, "--plugin=" + c.Plugin, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli())}
+	decided := []string{"--cluster=" + cluster.Embedded, "--" + sandboxedPluginFlag + "=" + c.Plugin, fmt.Sprintf("--%s=%d", sandboxedFlag, run.Result.Started.UnixMilli())}
 	again, err := sandbox.Command(cmd.Context(), slices.Concat(os.Args[1:], decided)...)
 	if err != nil {
 		return run.CannotRun(err)
@@ -95,6 +98,7 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 	if run.Result.PluginSHA256, err = programs.SHA256(c.Plugin); err != nil {
 		return nil, err
 	}
+	c.PluginSHA256 = run.Result.PluginSHA256
 	c.Programs, err = embedded.Obtain(cmd.Context(), p.store, c.Cell, c.Provider)
 	return c, err
 }

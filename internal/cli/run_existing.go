@@ -33,8 +33,9 @@ func (r *runCommand) runExisting(cmd *cobra.Command, run *cell.Run) error {
 	if r.plugin != "" {
 		return errors.New("--plugin cannot be used with --cluster existing, which tests the plugin that the cluster already runs")
 	}
-	if *r.query != (matrix.Query{}) || len(r.programs) > 0 {
-		return errors.New("--cluster existing tests what the cluster already runs: leave out --provider, --program and the flags for versions")
+	r.existing.Rollouts, r.existing.GatewayAPI = r.query.Rollouts, r.query.GatewayAPI
+	if *r.query != (matrix.Query{Rollouts: r.query.Rollouts, GatewayAPI: r.query.GatewayAPI}) || len(r.programs) > 0 {
+		return errors.New("--cluster existing tests what the cluster already runs: leave out --provider, --provider-version, --channel, --kubernetes and --program")
 	}
 	r.existing.Log = run.Log
 	c := existing.New(r.existing)

@@ -42,3 +42,15 @@ type Sandboxed interface {
 	// LogDirFromHost returns the folder of the components' logs in the same way.
 	LogDirFromHost() string
 }
+
+// Mortal is a cluster that can tell when a component ended without being asked to.
+type Mortal interface {
+	Deaths(ctx context.Context) []result.Disturbance
+}
+
+// Fragile is a cluster in which a component that has died stays dead, so that the specs may as well stop.
+type Fragile interface {
+	Mortal
+	// Watch returns a context that also ends when a component dies.
+	Watch(ctx context.Context) (context.Context, context.CancelFunc)
+}

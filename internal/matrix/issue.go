@@ -30,6 +30,9 @@ const checkSplit = "split"
 
 var harnessChecks = []string{CheckSetup, CheckWorker, CheckAssertion, CheckCoverage, CheckSampleSize, CheckKnownIssue, CheckRequired}
 
+// Excusable reports whether a known issue may name the check.
+func Excusable(check string) bool { return !slices.Contains(harnessChecks, check) }
+
 // KnownIssue declares that one check of some specs fails through no fault of the plugin.
 type KnownIssue struct {
 	// Exactly one of Spec, Specs and Label names the specs. Label may be a label filter.
@@ -69,7 +72,7 @@ func (issue KnownIssue) Names(id string, labels []string) bool {
 // the canary's share, from 0 to 1. A limit is never met by a failure that lacks the figure.
 func (issue KnownIssue) Excuses(check string, requests int, share *float64) bool {
 	bounds := issue.CanaryPercent
-	return issue.Check == check && !slices.Contains(harnessChecks, check) &&
+	return issue.Check == check && Excusable(check) &&
 		(issue.AtMost == 0 || requests > 0 && requests <= issue.AtMost) &&
 		(bounds == nil || share != nil && *share >= bounds.Min/100 && *share <= bounds.Max/100)
 }
@@ -105,7 +108,7 @@ func (c *checker) knownIssues(m *Matrix) {
 		issue, path := &m.KnownIssues[i], fmt.Sprintf("knownIssues[%d]", i)
 		issue.Check, issue.Provider = strings.ToLower(issue.Check), strings.ToLower(issue.Provider)
 		c.issueSpecs(path, issue)
-		if c.present(path+".check", issue.Check) && slices.Contains(harnessChecks, issue.Check) {
+		if c.present(path+".check", issue.Check) && !Excusable(issue.Check) {
 			c.at(path+".check", "%s is a check of the harness itself, which nothing can excuse: remove the entry, and mend the cause", issue.Check)
 		}
 		c.present(path+".reason", issue.Reason)

@@ -11,7 +11,7 @@ const CoreLabel = "core"
 // Suite is every name that a matrix may use. The package that holds the specs provides it.
 type Suite struct {
 	Specs []Spec
-	// Checks are those that the specs make.
+	// Checks are those that the specs make. Nil means that they are not all known.
 	Checks []string
 }
 
@@ -63,6 +63,7 @@ func (c *checker) issueNames(path string, issue KnownIssue, suite Suite) {
 	if err := suite.CheckFilter(issue.Label); err != nil {
 		c.at(path+".label", "%v", err)
 	}
-	excusable := slices.DeleteFunc(slices.Clone(suite.Checks), func(check string) bool { return slices.Contains(harnessChecks, check) })
-	known(path+".check", "check", issue.Check, excusable)
+	if suite.Checks != nil {
+		known(path+".check", "check", issue.Check, slices.DeleteFunc(slices.Clone(suite.Checks), func(check string) bool { return !Excusable(check) }))
+	}
 }

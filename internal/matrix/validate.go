@@ -62,7 +62,7 @@ func (c *checker) pin(path, version string) {
 // version checks a version and respells it with the prefix.
 func (c *checker) version(path string, version *string, prefix string) {
 	c.pin(path, *version)
-	*version = prefix + strings.TrimPrefix(canonical(*version), "v")
+	*version = prefix + strings.TrimPrefix(Canonical(*version), "v")
 }
 
 // versions checks a list whose entries are told apart by a version. visit checks the rest of an entry.
@@ -142,7 +142,7 @@ func (c *checker) needs(path string, n *Needs) {
 		if *version == "" {
 			return
 		}
-		if *version = canonical(*version); semver.MajorMinor(*version) != *version {
+		if *version = Canonical(*version); semver.MajorMinor(*version) != *version {
 			c.at(path+".gatewayAPI."+key, "must be a minor version such as v1.5")
 		}
 	}

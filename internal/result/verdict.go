@@ -17,6 +17,16 @@ type Disturbance struct {
 	From, Until time.Time
 }
 
+// Death returns the disturbance of something that was found to have ended, and has not come back.
+func Death(cause string, found time.Time) Disturbance {
+	// A program stops serving before it has exited.
+	const dying = 5 * time.Second
+	return Disturbance{Cause: cause, From: found.Add(-dying).UTC()}
+}
+
+// Overlaps reports whether any of the disturbance lies after the moment.
+func (d Disturbance) Overlaps(since time.Time) bool { return d.Until.IsZero() || d.Until.After(since) }
+
 // explains reports whether all of a failure lies within the disturbance. What began before it, or outlasted it, counts.
 func (d Disturbance) explains(failure Failure) bool {
 	return !failure.From.IsZero() && !failure.From.Before(d.From) && (d.Until.IsZero() || !failure.Until.After(d.Until))

@@ -41,17 +41,25 @@ type Suite struct {
 // The spec then counts as a known issue while the check fails, and as a failure once it holds.
 type KnownIssue struct {
 	Spec, Check, Reason string
+	// Label, a label or a label filter, names several specs in place of Spec.
+	Label string
 	// Intermittent lets the check hold.
 	Intermittent bool
 	// AtMost is how many of one probe's requests may fail. 0 is no limit.
 	AtMost int
+	// CanaryPercent bounds the wrong splits that it excuses. Nil is no limit.
+	CanaryPercent *Percents
 }
+
+// Percents is an inclusive range, with the fields Min and Max from 0 to 100.
+type Percents = matrix.Percents
 
 func (s Suite) additions() cli.Additions {
 	a := cli.Additions{Specs: s.Specs, Provider: s.Provider, Releases: s.Releases}
 	for _, issue := range s.KnownIssues {
 		a.KnownIssues = append(a.KnownIssues, matrix.KnownIssue{
 			Spec: issue.Spec, Check: issue.Check, Reason: issue.Reason, Intermittent: issue.Intermittent, AtMost: issue.AtMost,
+			Label: issue.Label, CanaryPercent: issue.CanaryPercent,
 		})
 	}
 	return a

@@ -35,11 +35,16 @@ type Options struct {
 	Socket string
 	// Dir receives a folder of artifacts for each spec.
 	Dir string
-	Log *progress.Log
+	// Deaths, if set, returns the components that have ended without being asked to.
+	Deaths func(context.Context) []result.Disturbance
+	// Checkpoint, if set, is given the results so far whenever a spec has ended.
+	Checkpoint func([]result.Spec)
+	Log        *progress.Log
 }
 
 // Run returns a result for each spec that the focus selects, in the suite's order. Once the context ends, running
-// specs clean up, and they and the rest are "not run". If Ginkgo ends early for another reason, there is also an error.
+// specs clean up, and keep any failure that they had seen. Otherwise they are "not run" like the rest, or inconclusive if a
+// component died. If Ginkgo ends early for another reason, there is also an error.
 func Run(ctx context.Context, o Options) ([]result.Spec, error) {
 	if err := o.Suite.Check(o.Cell, o.Focus); err != nil {
 		return nil, err
@@ -69,7 +74,9 @@ func Run(ctx context.Context, o Options) ([]result.Spec, error) {
 		}
 		defer stop()
 	}
-	s := newServer(ctx, o, job, selected)
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWatching()
+	s := newServer(ctx, o, job, selected, watchStalls(watching))
 	stop, err := remote.Serve(context.WithoutCancel(ctx), socket, func() (any, func()) { return s, func() {} })
 	if err != nil {
 		return nil, err
@@ -80,10 +87,7 @@ func Run(ctx context.Context, o Options) ([]result.Spec, error) {
 	if o.Socket == "" {
 		ginkgoErr = o.runGinkgo(ctx, socket, job.Dir, s.pending())
 	} else {
-		select {
-		case <-s.finished:
-		case <-ctx.Done():
-		}
+		s.awaitFinish()
 	}
 	results, unfinished := s.results(ginkgoErr)
 	if unfinished > 0 && ctx.Err() == nil {

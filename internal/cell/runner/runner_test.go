@@ -3,12 +3,15 @@ package runner
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
 	"github.com/trueweight/trueweight/internal/cli/progress"
@@ -39,6 +42,11 @@ func trials() Suite {
 		trial("skips", "each", func(*framework.Env) { ginkgo.Skip("not today") }),
 		needy, unsafe, disturbing,
 		trial("crashes", "fatal", func(*framework.Env) { os.Exit(7) }), trial("comes-after", "fatal", nothing),
+		trial("stalls", "stalling", func(e *framework.Env) {
+			pid := strconv.Itoa(os.Getpid())
+			e.Must(exec.CommandContext(e.Ctx, "sh", "-c", "kill -STOP $0; sleep 2.2; kill -CONT $0", pid).Run())
+			e.Failf(framework.RolloutState, "a wait ran out")
+		}),
 		trial("hangs", "slow", func(e *framework.Env) {
 			e.Must(os.WriteFile(e.Target.Kubeconfig+".hanging", nil, 0o600))
 			e.Hold(time.Hour)
@@ -83,7 +91,7 @@ func TestEveryEndingHasItsOutcome(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(outcomes(specs)).To(HaveExactElements(
 			"passes: pass", "fails: fail split", "known: known issue split", "cured: fail known-issue", "asserts: fail assertion",
-			"panics: fail worker", "skips: not run", "needy: unsupported", "unsafe: not run", "disturbing: not run"))
+			"panics: inconclusive worker", "skips: not run", "needy: unsupported", "unsafe: not run", "disturbing: not run"))
 		for _, part := range []string{"The title of fails", "[split] wanted 20%", "runner_test.go:", "s  first step", "Folder: " + o.Dir} {
 			g.Expect(log.String()).To(ContainSubstring(part))
 		}
@@ -92,17 +100,16 @@ func TestEveryEndingHasItsOutcome(t *testing.T) {
 	}
 }
 
-func TestCrashFailsItsSpecAndPassesNoOther(t *testing.T) {
+func TestCrashIsInconclusiveAndPassesNoOther(t *testing.T) {
 	g := NewWithT(t)
 	o, _ := options(t, "fatal", 1)
 	specs, err := Run(t.Context(), o)
 	g.Expect(err).To(MatchError(ContainSubstring("1 of 2 specs still to run")))
-	g.Expect(outcomes(specs)).To(HaveExactElements("crashes: fail worker", "comes-after: not run"))
+	g.Expect(outcomes(specs)).To(HaveExactElements("crashes: inconclusive worker", "comes-after: not run"))
 }
 
-func TestInterruptedSpecIsNotRun(t *testing.T) {
-	g := NewWithT(t)
-	o, log := options(t, "slow", 1)
+// onceHanging returns a context that ends when the spec "hangs" has begun to.
+func onceHanging(t *testing.T, o Options) context.Context {
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
 		defer interrupt()
@@ -112,7 +119,47 @@ func TestInterruptedSpecIsNotRun(t *testing.T) {
 			}
 		}
 	}()
+	return ctx
+}
+
+func TestADeathMakesTheRunningSpecInconclusive(t *testing.T) {
+	g := NewWithT(t)
+	o, _ := options(t, "fails || slow", 1)
+	ctx := onceHanging(t, o)
+	o.Deaths = func(context.Context) []result.Disturbance {
+		if ctx.Err() == nil {
+			return nil
+		}
+		return []result.Disturbance{result.Death("etcd ended", time.Now())}
+	}
+	var checkpoints [][]string
+	o.Checkpoint = func(specs []result.Spec) { checkpoints = append(checkpoints, outcomes(specs)) }
 	specs, err := Run(ctx, o)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(outcomes(specs)).To(HaveExactElements("fails: fail split", "hangs: inconclusive worker"))
+	g.Expect(specs[1].Reason).To(Equal("etcd ended"))
+	g.Expect(checkpoints[0]).To(HaveExactElements("fails: fail split", "hangs: not run"))
+}
+
+func TestAWaitThatRanOutInAStallIsInconclusive(t *testing.T) {
+	o, _ := options(t, "stalling", 1)
+	NewWithT(t).Expect(Run(t.Context(), o)).To(ConsistOf(And(HaveField("Outcome", result.Inconclusive), HaveField("Reason", HavePrefix("the machine stalled")))))
+}
+
+func TestAnInterruptKeepsOnlyWhatFailedBeforeIt(t *testing.T) {
+	now := time.Now()
+	report := types.SpecReport{State: types.SpecStateInterrupted, Failure: types.Failure{TimelineLocation: types.TimelineLocation{Time: now}}}
+	observed := addGinkgoState(result.Spec{ID: "passes", Failures: []result.Failure{
+		{Check: "failed-requests", From: now.Add(-time.Minute), Until: now}, {Check: "rollout-state", From: now, Until: now},
+	}}, report, false)
+	judged := (&server{}).outcome(trials()[0], observed, nil)
+	NewWithT(t).Expect(outcomes([]result.Spec{judged})).To(HaveExactElements("passes: fail failed-requests worker"))
+}
+
+func TestInterruptedSpecIsNotRun(t *testing.T) {
+	g := NewWithT(t)
+	o, log := options(t, "slow", 1)
+	specs, err := Run(onceHanging(t, o), o)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(outcomes(specs)).To(HaveExactElements("hangs: not run"))
 	g.Expect(log.String()).To(ContainSubstring("hangs: not run"), "the spec should have cleaned up and reported")

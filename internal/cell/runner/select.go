@@ -31,12 +31,15 @@ func (s Suite) Check(cell matrix.Cell, focus string) error {
 		return err
 	}
 	for _, issue := range cell.KnownIssues {
-		i := s.index(issue.Spec)
-		if i < 0 {
-			return fmt.Errorf("a known issue names the spec %q, which does not exist: use one of %s", issue.Spec, strings.Join(s.IDs(), ", "))
-		}
-		if cell.Required && slices.Contains(s[i].Labels, result.CoreLabel) {
-			return fmt.Errorf("a known issue names the core spec %q in a required cell: remove it, or waive the provider", issue.Spec)
+		named := slices.DeleteFunc(slices.Clone(s), func(spec suites.Spec) bool { return !issue.Names(spec.ID, spec.AllLabels()) })
+		core := slices.IndexFunc(named, func(spec suites.Spec) bool { return slices.Contains(spec.Labels, result.CoreLabel) })
+		switch {
+		case len(named) == 0:
+			return fmt.Errorf("the known issue %s names a spec that does not exist: use one of %s", issue.Name(), strings.Join(s.IDs(), ", "))
+		case cell.Required && core >= 0:
+			return fmt.Errorf("a known issue names the core spec %q in a required cell: remove it, or waive the provider", named[core].ID)
+		case !matrix.Excusable(issue.Check):
+			return fmt.Errorf("the known issue %s names a check of the harness itself, which nothing can excuse: remove it", issue.Name())
 		}
 	}
 	return nil
@@ -79,16 +82,21 @@ func (s Suite) IDs() []string {
 	return ids
 }
 
-func isSoak(spec suites.Spec) bool { return slices.Contains(spec.AllLabels(), suites.SoakLabel) }
-
-// Select returns the specs that match a Ginkgo label filter. That none does is an error, as is a label that no spec has.
-func (s Suite) Select(focus string) (Suite, error) {
+// Names returns the IDs and labels, for a matrix or a focus to be checked against.
+func (s Suite) Names() matrix.Suite {
 	var names matrix.Suite
 	for _, spec := range s {
 		names.Specs = append(names.Specs, matrix.Spec{ID: spec.ID, Labels: spec.AllLabels()})
 	}
+	return names
+}
+
+func isSoak(spec suites.Spec) bool { return slices.Contains(spec.AllLabels(), suites.SoakLabel) }
+
+// Select returns the specs that match a Ginkgo label filter. That none does is an error, as is a label that no spec has.
+func (s Suite) Select(focus string) (Suite, error) {
 	focus = strings.TrimSpace(focus)
-	if err := names.CheckFilter(focus); err != nil {
+	if err := s.Names().CheckFilter(focus); err != nil {
 		return nil, fmt.Errorf("focus: %w", err)
 	}
 	matches := types.MustParseLabelFilter(focus)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/trueweight/trueweight/internal/cluster/remote"
+	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites"
 	"github.com/trueweight/trueweight/suites/framework"
@@ -40,6 +42,7 @@ type specRun struct {
 	// quiet leaves progress to Ginkgo's --poll-progress-after.
 	quiet bool
 
+	stalls *stallWatch
 	faults *remote.Faults
 	env    *framework.Env
 
@@ -50,6 +53,10 @@ type specRun struct {
 
 func (r *specRun) dir() string { return filepath.Join(r.job.Dir, r.spec.ID) }
 
+func (r *specRun) ending() Ending {
+	return Ending{Observed: r.observed, Stalls: r.stalls.beat(time.Now()), Details: r.details}
+}
+
 // body is the It. The run decides the outcome and Ginkgo is told of it, so that the two always agree.
 func (r *specRun) body(ctx ginkgo.SpecContext) {
 	skipped, err := remote.Call[result.Spec](ctx, r.run, "Begin", r.spec.ID)
@@ -57,6 +64,9 @@ func (r *specRun) body(ctx ginkgo.SpecContext) {
 	if skipped.Outcome != "" {
 		r.tellGinkgo(skipped)
 	}
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	r.stalls = watchStalls(watching)
+	ginkgo.DeferCleanup(stopWatching)
 	ginkgo.DeferCleanup(r.cleanUp, ginkgo.NodeTimeout(cleanupTime))
 	must(r.prepare(ctx))
 	defer ctx.AttachProgressReporter(r.env.Progress)()
@@ -71,7 +81,7 @@ func (r *specRun) body(ctx ginkgo.SpecContext) {
 	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 	defer cancel()
 	r.once.Do(func() { r.observe(finishing) })
-	judged, err := remote.Call[result.Spec](finishing, r.run, "Judge", r.observed)
+	judged, err := remote.Call[result.Spec](finishing, r.run, "Judge", r.ending())
 	must(err)
 	r.tellGinkgo(judged)
 }
@@ -119,7 +129,7 @@ func (r *specRun) observe(ctx context.Context) {
 	r.observed = addGinkgoState(r.observed, report, time.Since(report.StartTime) >= timeLimit(r.spec))
 	r.observed.ID = r.spec.ID
 	r.failCleanup(restoreErr)
-	if len(r.observed.Failures) == 0 || r.env == nil {
+	if len(r.observed.Failures) == 0 || r.env == nil || r.observed.Reason == interruptedReason && len(r.observed.Failures) == 1 {
 		return
 	}
 	failedAt := r.env.FailedAt()
@@ -134,26 +144,32 @@ func (r *specRun) observe(ctx context.Context) {
 
 // addGinkgoState adds what only Ginkgo saw: a bare assertion, a Skip, a panic, a timeout or an interrupt.
 func addGinkgoState(observed result.Spec, report types.SpecReport, overTimeLimit bool) result.Spec {
+	at := report.Failure.TimelineLocation.Time.UTC()
 	fail := func(check, message string) {
-		observed.Failures = append(observed.Failures, result.Failure{Check: check, Message: message})
+		observed.Failures = append(observed.Failures, result.Failure{Check: check, Message: message, From: at, Until: at})
 	}
 	switch state := report.State; {
 	case state == types.SpecStateInterrupted, state == types.SpecStateTimedout && !overTimeLimit:
 		// The second is the whole suite's time limit, which says nothing about this spec.
-		return result.Spec{Outcome: result.NotRun, Reason: interruptedReason}
+		// Being cut short makes waits fail, so only what was seen before that is kept.
+		cut := result.Death(interruptedReason, at)
+		observed.Failures = slices.DeleteFunc(observed.Failures, func(f result.Failure) bool { return f.From.After(cut.From) })
+		observed.Outcome, observed.Reason = result.NotRun, interruptedReason
+		fail(matrix.CheckWorker, "wanted the spec to finish; it was cut short")
 	case state == types.SpecStateSkipped:
 		observed.Outcome, observed.Reason = result.NotRun, "the spec skipped itself: "+report.Failure.Message
 	case state == types.SpecStateFailed:
-		fail(checkAssertion, report.Failure.Message)
+		fail(matrix.CheckAssertion, report.Failure.Message)
 	case report.Failed():
-		fail(checkWorker, strings.TrimSpace(fmt.Sprintf("wanted the spec to finish; it %s: %s %s", state, report.Failure.Message, report.Failure.ForwardedPanic)))
+		fail(matrix.CheckWorker, strings.TrimSpace(fmt.Sprintf("wanted the spec to finish; it %s: %s %s", state, report.Failure.Message, report.Failure.ForwardedPanic)))
 	}
 	return observed
 }
 
 func (r *specRun) failCleanup(err error) {
 	if err != nil && r.observed.Reason != interruptedReason {
-		r.observed.Failures = append(r.observed.Failures, result.Failure{Check: string(framework.Setup), Message: "clean up: " + err.Error()})
+		now := time.Now().UTC()
+		r.observed.Failures = append(r.observed.Failures, result.Failure{Check: matrix.CheckSetup, Message: "clean up: " + err.Error(), From: now, Until: now})
 	}
 }
 
@@ -167,7 +183,7 @@ func (r *specRun) cleanUp(ctx ginkgo.SpecContext) {
 		r.faults.Close()
 	}
 	// If the run has died this fails, and the namespaces must go all the same.
-	judged, judgeErr := remote.Call[result.Spec](ctx, r.run, "Judge", r.observed)
+	judged, judgeErr := remote.Call[result.Spec](ctx, r.run, "Judge", r.ending())
 	switch {
 	case r.env == nil:
 	case r.job.Keep && judged.Outcome == result.Fail:
@@ -178,14 +194,15 @@ func (r *specRun) cleanUp(ctx ginkgo.SpecContext) {
 	log := strings.Join(append(stepsOf(ginkgo.CurrentSpecReport()), explain(r.observed, r.details)), "\n")
 	r.failCleanup(os.WriteFile(filepath.Join(r.dir(), "spec.log"), []byte(log+"\n"), 0o644))
 
-	judged, err := remote.Call[result.Spec](ctx, r.run, "End", Ending{r.observed, r.details})
+	judged, err := remote.Call[result.Spec](ctx, r.run, "End", r.ending())
 	must(errors.Join(judgeErr, err))
 	if judged.Outcome == result.Fail && !ginkgo.CurrentSpecReport().Failed() {
 		r.tellGinkgo(judged)
 	}
 }
 
-// tellGinkgo returns only for a pass. Like the JUnit file, it shows every outcome but a failure as skipped.
+// tellGinkgo returns only for a pass. It shows every outcome but a failure as skipped. After an inconclusive
+// spec, the run's own verdict fails the suite.
 func (r *specRun) tellGinkgo(judged result.Spec) {
 	switch judged.Outcome {
 	case result.Pass:

@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -48,6 +49,8 @@ type Cluster struct {
 	Programs programs.Set
 	// Plugin is the path of the plugin under test.
 	Plugin string
+	// PluginSHA256, if set, is what the result will say has run.
+	PluginSHA256 string
 	// PluginArgs are the plugin's flags, and ControllerArgs further flags of the Rollouts controller.
 	PluginArgs, ControllerArgs []string
 	// PluginRBAC is the YAML that grants the plugin its rights. Empty means the files in deploy/.
@@ -168,6 +171,19 @@ func (c *Cluster) Components() []result.Component {
 		components = append(components, c.Programs[name].Component)
 	}
 	return components
+}
+
+// Deaths implements cluster.Mortal. Nothing restarts a process, so only the first death matters.
+func (c *Cluster) Deaths(context.Context) []result.Disturbance {
+	if crash, ok := errors.AsType[*process.CrashError](c.processes.Crashed()); ok {
+		return []result.Disturbance{result.Death(crash.Summary, crash.At)}
+	}
+	return nil
+}
+
+// Watch implements cluster.Fragile.
+func (c *Cluster) Watch(ctx context.Context) (context.Context, context.CancelFunc) {
+	return c.processes.Watch(ctx)
 }
 
 // CollectLogs implements cluster.Cluster.

@@ -3,6 +3,7 @@ package embedded
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -40,6 +41,9 @@ func (c *Cluster) startRollouts(ctx context.Context) error {
 	binary, err := os.ReadFile(c.Plugin)
 	if err != nil {
 		return fmt.Errorf("read the plugin: %w", err)
+	}
+	if c.PluginSHA256 != "" && c.PluginSHA256 != fmt.Sprintf("%x", sha256.Sum256(binary)) {
+		return fmt.Errorf("%s was replaced while the cluster started: run again once its build has finished", c.Plugin)
 	}
 	location := filepath.Join(root, "plugin")
 	if err := os.WriteFile(location, binary, 0o755); err != nil {

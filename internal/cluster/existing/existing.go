@@ -36,6 +36,8 @@ type Options struct {
 	// Addresses are HOST for every listener, HOST:PORT for the HTTP listener, or LISTENER=HOST:PORT.
 	Addresses    []string
 	BackendImage string
+	// Rollouts and GatewayAPI are the versions that the cluster runs. They are needed only where it does not tell.
+	Rollouts, GatewayAPI string
 	// Domain defaults to what the HTTP listener's hostname allows.
 	Domain string
 	// Features replace those that the GatewayClass reports, unless nil.

@@ -71,6 +71,17 @@ spec: {gatewayClassName: kgateway, listeners: [{name: web, protocol: HTTP, port:
 	g.Expect(ours.target.Shared).To(BeTrue())
 	g.Expect(ours.target.Features).To(And(HaveKeyWithValue(feature.GRPCRoute, true), HaveKeyWithValue(feature.PingPong, false)))
 
+	controller.Spec.Template.Spec.Containers[0].Image = "argo-rollouts:latest"
+	g.Expect(api.Update(ctx, controller)).To(Succeed())
+	lacks(`does not tell the version of rollouts-controller (it has "latest"), which decides the specs that can run: state it with --rollouts`)
+	options.Rollouts = "1.10"
+	stated := New(options)
+	g.Expect(stated.Preflight(ctx)).To(Succeed())
+	g.Expect(stated.target.Features).To(HaveKeyWithValue(feature.PingPong, true))
+	g.Expect(stated.Components()).To(ContainElement(And(HaveField("Version", "v1.10"), HaveField("Caveat", ContainSubstring("not observed")))))
+	options.GatewayAPI = "1.5"
+	g.Expect(New(options).Preflight(ctx)).To(MatchError(ContainSubstring("the cluster runs gateway-api v1.6.3, not 1.5")))
+
 	for name, run := range map[string]*Cluster{"ours": ours, "another-run": other} {
 		g.Expect(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: run.namespaceLabels()}})).To(Succeed())
 	}

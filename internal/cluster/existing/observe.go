@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/semver"
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/gateway-api/pkg/consts"
 	"sigs.k8s.io/yaml"
 
+	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/kind/image"
@@ -55,10 +57,29 @@ func (c *Cluster) observeGatewayAPI(ctx context.Context) error {
 		return fmt.Errorf("the cluster needs the Gateway API: %w", err)
 	}
 	c.apiVersion = mapping.GroupVersionKind.GroupVersion().String()
-	c.cell.GatewayAPI = cmp.Or(crd.Annotations[consts.BundleVersionAnnotation], unknown)
 	c.cell.Channel = matrix.Channel(cmp.Or(crd.Annotations[consts.ChannelAnnotation], string(matrix.Standard)))
-	c.record(programs.GatewayAPIName, c.cell.GatewayAPI)
-	return nil
+	c.cell.GatewayAPI, err = c.settle(programs.GatewayAPIName, crd.Annotations[consts.BundleVersionAnnotation], c.options.GatewayAPI, "--gateway-api")
+	return err
+}
+
+// settle records the version that was observed, or failing that the one that the user stated with the flag.
+// It never guesses: the version decides which specs count as unsupported.
+func (c *Cluster) settle(name, observed, stated, flag string) (string, error) {
+	version := matrix.Canonical(stated)
+	switch known := semver.IsValid(matrix.Canonical(observed)) && strings.Contains(observed, "."); {
+	case stated != "" && (!semver.IsValid(version) || !strings.Contains(version, ".")):
+		return "", exit.With(exit.Usage, fmt.Errorf("%s %q is not a version such as 1.10.1", flag, stated))
+	case known && stated != "" && !matrix.Matches(stated, observed):
+		return "", exit.With(exit.Usage, fmt.Errorf("the cluster runs %s %s, not %s: leave out %s", name, observed, stated, flag))
+	case known:
+		c.record(name, matrix.Canonical(observed))
+		return matrix.Canonical(observed), nil
+	case stated == "":
+		return "", fmt.Errorf("the cluster does not tell the version of %s (it has %q), which decides the specs that can run: state it with %s", name, observed, flag)
+	}
+	c.record(name, version)
+	c.components[len(c.components)-1].Caveat = "its version was stated with " + flag + ", not observed"
+	return version, nil
 }
 
 // get reads a Gateway API object in the version that the cluster serves.
@@ -85,9 +106,8 @@ func (c *Cluster) observeRollouts(ctx context.Context) error {
 	for _, config := range configs.Items {
 		version, err := c.controllerVersion(ctx, config)
 		if err == nil {
-			c.cell.Rollouts.Version = version
-			c.record(programs.RolloutsName, version)
-			return nil
+			c.cell.Rollouts.Version, err = c.settle(programs.RolloutsName, version, c.options.Rollouts, "--rollouts")
+			return err
 		}
 		problems = append(problems, fmt.Errorf("in the namespace %s: %w", config.Namespace, err))
 	}
@@ -117,10 +137,7 @@ func (c *Cluster) controllerVersion(ctx context.Context, config corev1.ConfigMap
 			if slices.Contains(container.Args, "--namespaced") {
 				return "", errors.New("the controller runs with --namespaced, so it would not see Rollouts in new namespaces")
 			}
-			if version := image.Version(container.Image); semver.IsValid(version) {
-				return version, nil
-			}
-			return unknown, nil
+			return image.Version(container.Image), nil
 		}
 	}
 	return "", fmt.Errorf("no Deployment with a container named %s has a ready pod", rolloutsContainer)

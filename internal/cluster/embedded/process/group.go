@@ -23,6 +23,16 @@ type Group struct {
 	running map[string]*Process
 }
 
+// CrashError is a member that ended without being stopped.
+type CrashError struct {
+	Summary string
+	At      time.Time
+	// Log is the end of its log.
+	Log string
+}
+
+func (e *CrashError) Error() string { return e.Summary + "; its log ends:\n" + e.Log }
+
 // NewGroup returns a group that writes one log a program into logDir.
 func NewGroup(logDir string) *Group {
 	g := &Group{logDir: logDir, specs: map[string]Spec{}, running: map[string]*Process{}}
@@ -47,7 +57,7 @@ func (g *Group) Start(spec Spec) error {
 		<-p.Done()
 		if current, _ := g.Get(spec.Name); current == p {
 			log, _ := os.ReadFile(logFile)
-			g.crash(fmt.Errorf("%s ended unexpectedly (%s); its log ends:\n%s", spec.Name, p.State(), LastLines(string(log))))
+			g.crash(&CrashError{Summary: fmt.Sprintf("%s ended unexpectedly (%s)", spec.Name, p.State()), At: time.Now(), Log: LastLines(string(log))})
 		}
 	}()
 	return nil
