@@ -1,0 +1,193 @@
+# yaml-language-server: $schema=matrix.schema.json
+# The versions under test. Nothing else in the project pins one. See docs/matrix.md.
+version: 1
+
+etcd: v3.6.17
+
+# The first entry of each list is the default.
+kubernetes:
+  - version: v1.34.3
+    nodeImage: docker.io/kindest/node:v1.34.3
+  - version: v1.33.4
+    nodeImage: docker.io/kindest/node:v1.33.4
+
+rollouts:
+  - version: v1.10.1
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
+  - version: v1.9.2
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
+  - version: v1.8.5
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.40.7}
+  - version: v1.7.2
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.38.2}
+
+gatewayAPI: [v1.6.3, v1.7.1, v1.5.1, v1.4.1, v1.3.0, v1.2.1, v0.7.0]
+
+providers:
+  - name: traefik
+    releases:
+      - version: 3.7.1
+        needs:
+          gatewayAPI: {min: v1.5}
+          reason: it waits for ever for TLSRoute v1, which older bundles do not serve
+        programs: {traefik: 3.7.1}
+        charts:
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 40.2.0}
+      - version: 3.6.12
+        needs:
+          gatewayAPI: {min: v1.4}
+          reason: it waits for ever for BackendTLSPolicy v1, which older bundles do not serve
+        programs: {traefik: 3.6.12}
+        charts:
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 39.0.7}
+      - version: 2.11.2
+        needs:
+          gatewayAPI: {max: v0.7}
+          channel: experimental
+          reason: it waits for ever for the v1alpha2 versions of Gateway and of every route kind
+        programs: {traefik: 2.11.2}
+
+  - name: envoy
+    releases:
+      - version: 1.9.1
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {envoy-gateway: v1.9.1, envoy: 1.39.1}
+        charts:
+          - {repo: "oci://docker.io/envoyproxy", name: gateway-crds-helm, version: v1.9.1}
+          - {repo: "oci://docker.io/envoyproxy", name: gateway-helm, version: v1.9.1}
+
+  - name: istio
+    releases:
+      - version: "1.31"
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        # Istio's tags are not Go module versions, so this is a commit of the 1.31 line.
+        programs: {pilot-discovery: v0.0.0-20260827124520-eed52ebb66ad, envoy: 1.39.1}
+        charts:
+          - {repo: "https://blob.istio.io/istio-release/charts", name: base, version: 1.31.0}
+          - {repo: "https://blob.istio.io/istio-release/charts", name: istiod, version: 1.31.0}
+
+  - name: kong
+    releases:
+      - version: 3.5.13
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {kong-ingress-controller: 3.5.13, kong: 3.9.3, kong-crds: v1.5.2}
+        charts:
+          - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
+      - version: 3.1.3
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {kong-ingress-controller: 3.1.3, kong: 3.9.3, kong-crds: v1.5.2}
+
+# A provider's first cell is what `make e2e PROVIDER=...` runs.
+cells:
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, required: true}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.6.3, required: true}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, required: true}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
+
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || plugin-will-not-start}
+  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start || tcp || tls-passthrough}
+  - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary || cluster-without-v1}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core || tcp || tls-passthrough}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || plugin-will-not-start}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core || header-lifecycle}
+  - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
+
+  - {provider: traefik, version: latest, gatewayAPI: v1.7.1}
+  - {provider: envoy, version: latest, gatewayAPI: v1.6.3}
+  - {provider: istio, version: latest, gatewayAPI: v1.6.3}
+  - {provider: kong, version: latest, gatewayAPI: v1.6.3}
+
+knownIssues:
+  - spec: canary-rule-after-abort
+    check: header-requests
+    rollouts: v1.10.1
+    intermittent: true
+    # Four seconds of one probe's 22 requests a second. Kong, the slowest gateway, took up to 3.8 s to follow a change.
+    atMost: 88
+    reason: >-
+      After an abort the Rollouts controller flips the canary Service's selector in a loop, and can point it at pods that it
+      has just scaled down. A user's rule with only that Service then gets 503: 64 of 523 requests did on Kong, which served
+      the empty Service for 3 s. Use a setHeaderRoute step instead, whose rule goes with the abort.
+  - spec: one-percent-on-ten-pods
+    check: split
+    provider: kong
+    # Samples of 200 answers showed 9.5% to 10.5%. One of that size stays in this range 999 times in 1,000.
+    canaryPercent: {min: 3, max: 20}
+    reason: >-
+      Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
+      Set weightScale to 100.
+  - &duplicate-targets-on-kong
+    spec: neighbours-freeze-declared
+    check: neighbour-update
+    provider: kong
+    version: 3.1.3
+    reason: >-
+      When a rule's two Services select the same pods, this controller sends Kong duplicate targets and Kong rejects all
+      later config. All three neighbours answered 502 once their pod was replaced. Upgrade the controller to 3.1.4 or later,
+      or set canaryBackend to onDemand.
+  # The outage lasts until the spec gives up after 45 s, in which each neighbour lost 996 requests. 1,100 are 50 s.
+  - {<<: *duplicate-targets-on-kong, check: neighbour-requests, atMost: 1100}
+  - &empty-service-on-traefik
+    spec: empty-canary-declared
+    check: neighbour-update
+    provider: traefik
+    version: 2.11.2
+    reason: >-
+      A Service with no endpoints, even at weight 0, makes its own route and all three neighbours answer 404.
+      Upgrade Traefik, or set canaryBackend to onDemand.
+  # As above: the route and each neighbour lost 996 requests.
+  - {<<: *empty-service-on-traefik, check: failed-requests, atMost: 1100}
+  - {<<: *empty-service-on-traefik, check: neighbour-requests, atMost: 1100}
+  # Only a spec that sends requests with a header makes this check, so a new one is covered by itself.
+  - label: "!core"
+    check: header-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
+      that meets a header rule just as it is added or removed gets 503, which Envoy counts as no_cluster. Every spec with a
+      header route is open to this. Ordinary requests are still judged.
+  - spec: mirror
+    check: failed-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      A mirror rule has a cluster of its own in Envoy, like a header rule, but it serves ordinary requests. One that meets the
+      rule just as it is added or removed gets 503 (no_cluster): 1 of 6,321 did.
+  - spec: header-lifecycle
+    check: neighbour-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      Envoy Gateway names a cluster after its rule's index, so a user's rule changes cluster when a rule before it comes
+      or goes, such as a header rule: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
+  - spec: header-lifecycle
+    check: wrong-backend
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
+      1 of 3,652 requests with that header reached the user's backend. Do not append rules to a route in the middle of a canary.
+  - spec: udp
+    check: failed-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      A datagram that is under way when the weights change can be lost: 1 of 3,830 was, sent 12 ms after stable lost its
+      weight. The likely cause is that Envoy ends the sessions of a host that leaves the cluster. Shares are still judged.
+
+waivers: []
