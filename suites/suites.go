@@ -60,6 +60,11 @@ func All() []Spec {
 		ownership(),
 		faults(),
 		interference(),
+		drift(),
+		departures(),
+		fleet(),
+		capacity(),
+		field(),
 		isolation(),
 		soak(),
 	)

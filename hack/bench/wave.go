@@ -117,9 +117,6 @@ func runWaves(ctx context.Context, args []string) error {
 		return err
 	}
 	samples, err := measureWaves(ctx, c)
-	if dir := os.Getenv("BENCH_LOGS"); dir != "" {
-		_ = c.CollectLogs(ctx, dir)
-	}
 	if err = errors.Join(err, c.Stop(ctx)); err != nil {
 		return err
 	}

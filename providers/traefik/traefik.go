@@ -29,5 +29,8 @@ func (Provider) Features(cell providers.Cell) feature.Set {
 		feature.RouteStatus:   since("3.2"),
 		feature.Mirror:        since("3.8"),
 		feature.MirrorPercent: since("3.8"),
+
+		feature.CoreGroup:         since("3.7"),
+		feature.IdleBackendStatus: since("3.7"),
 	}
 }

@@ -26,11 +26,15 @@ const (
 	RouteStatus Feature = "route-status"
 	// SeparateProxy means that traffic keeps flowing while the gateway's controller is stopped.
 	SeparateProxy Feature = "separate-proxy"
+	// CoreGroup means that a reference to a Service may give its group as "core".
+	CoreGroup Feature = "core-group"
+	// IdleBackendStatus means that the route's status reports a missing port of a backend whose weight is 0.
+	IdleBackendStatus Feature = "idle-backend-status"
 )
 
 // Gateway lists the features that depend on the gateway, and that our own specs need.
 func Gateway() []Feature {
-	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy}
+	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy, CoreGroup, IdleBackendStatus}
 }
 
 // Features that the Rollouts controller offers to plugins only in some versions.
@@ -39,6 +43,8 @@ const (
 	PingPong           Feature = "ping-pong"
 	WeightedExperiment Feature = "weighted-experiment"
 	MaxTrafficWeight   Feature = "max-traffic-weight"
+	// StepwiseAbort means that an abort under dynamicStableScale undoes the steps one by one.
+	StepwiseAbort Feature = "stepwise-abort"
 )
 
 // OnlyBeta means that the CRDs serve HTTPRoute as v1beta1 and not as v1.

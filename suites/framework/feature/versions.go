@@ -11,6 +11,7 @@ func OfRollouts(version string) Set {
 	return Set{
 		MirrorStep:         matrix.AtLeast(version, "1.10"),
 		PingPong:           matrix.AtLeast(version, "1.10"),
+		StepwiseAbort:      matrix.AtLeast(version, "1.10"),
 		WeightedExperiment: matrix.AtLeast(version, "1.8"),
 		// 1.8 divides by 100 where it should divide by the maximum, and stops sending weights.
 		MaxTrafficWeight: !matrix.Matches("1.8", version),

@@ -3,6 +3,7 @@ package framework
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,13 +16,40 @@ import (
 
 // FreezeEndpoints stops all changes to a Service's EndpointSlices, which gateways read, until thaw is called. Its
 // Endpoints object goes on changing. The same happens whenever the EndpointSlice controller backs off.
-//
-// The policy that refuses the writes is cluster-wide, though it matches nothing else and goes with the spec's namespace.
 func (e *Env) FreezeEndpoints(service string) (thaw func()) {
-	const resource = "endpointslices"
 	trial := &discoveryv1.EndpointSlice{
 		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: service + "-trial"}, AddressType: discoveryv1.AddressTypeIPv4,
 	}
+	// A slice is named after its Service, with a suffix.
+	allow := e.refuseWrites("endpointslices", fmt.Sprintf("object.metadata.name.startsWith(%q)", service), func() error {
+		return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll)
+	})
+	return func() {
+		allow()
+		// The controller has backed off by now, and any change to the Service brings it back at once.
+		touch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"trueweight.test/thawed":"true"}}}`))
+		e.Must(e.Client.Patch(e.Ctx, serviceFor(e.Namespace, service, ""), touch))
+	}
+}
+
+// Freeze has the API server refuse every change to the route but to its status, until thaw is called.
+func (r *Route) Freeze() (thaw func()) {
+	e, trial := r.env, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"trial":"yes"}}}`))
+	return e.refuseWrites(strings.ToLower(string(r.Kind))+"s", fmt.Sprintf("object.metadata.name == %q", r.Name), func() error {
+		return e.Client.Patch(e.Ctx, r.Manifest(), trial, client.DryRunAll)
+	})
+}
+
+// FreezePods keeps any further pod from being created in the spec's namespace, until thaw is called.
+func (e *Env) FreezePods() (thaw func()) {
+	trial := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "trial"}, Spec: PodTemplate(e.Target.BackendImage, "trial", "").Spec}
+	return e.refuseWrites("pods", "oldObject == null", func() error { return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll) })
+}
+
+// refuseWrites refuses writes to the objects in the spec's namespace for which a CEL condition holds. write tries one.
+//
+// The policy is cluster-wide, though it matches nothing else and goes with the spec's namespace.
+func (e *Env) refuseWrites(resource, condition string, write func() error) (allow func()) {
 	var namespace corev1.Namespace
 	e.Must(e.Client.Get(e.Ctx, client.ObjectKey{Name: e.Namespace}, &namespace))
 	meta := metav1.ObjectMeta{
@@ -33,16 +61,14 @@ func (e *Env) FreezeEndpoints(service string) (thaw func()) {
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: e.Namespace}},
 			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
 				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-				Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"v1"}, Resources: []string{resource}},
+				Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
 			}}},
 		},
-		// A slice is named after its Service, with a suffix.
-		Validations: []admissionv1.Validation{{Expression: fmt.Sprintf("!object.metadata.name.startsWith(%q)", service)}},
+		Validations: []admissionv1.Validation{{Expression: "!(" + condition + ")"}},
 	}}
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
 	}}
-	write := func() error { return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll) }
 
 	e.Must(write())
 	e.Must(e.Client.ApplyAll(e.Ctx, policy, binding))
@@ -55,8 +81,5 @@ func (e *Env) FreezeEndpoints(service string) (thaw func()) {
 	return func() {
 		e.Must(errors.Join(e.Client.Delete(e.Ctx, binding), e.Client.Delete(e.Ctx, policy)))
 		e.Await(Setup, resource+" to thaw", ClusterBound, write)
-		// The controller has backed off by now, and any change to the Service brings it back at once.
-		touch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"trueweight.test/thawed":"true"}}}`))
-		e.Must(e.Client.Patch(e.Ctx, serviceFor(e.Namespace, service, ""), touch))
 	}
 }
