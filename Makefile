@@ -58,6 +58,7 @@ lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: go ## Run go vet and golangci-lint on all code, tests too
 	go vet ./...
 	golangci-lint run
+	cd examples/outside && go vet ./... && golangci-lint run
 
 .PHONY: go
 go:

@@ -76,16 +76,11 @@ func (c *Cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
 	}
 	var hopeless error
 	err = kube.Await(ctx, "a backend Pod to be ready", trialTimeout, func(ctx context.Context) error {
-		if err := c.client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
-			return err
-		}
+		err := c.client.PodReady(pod)(ctx)
 		if hopeless = backendProblem(*pod); hopeless != nil {
 			return nil //nolint:nilerr // It ends the wait, and is returned below.
 		}
-		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
-			return fmt.Errorf("its conditions are %s", kube.Conditions(pod.Status.Conditions))
-		}
-		return nil
+		return err
 	})
 	return cmp.Or(err, hopeless)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/e2e-framework/klient/wait"
@@ -57,15 +58,20 @@ func Await(ctx context.Context, what string, timeout time.Duration, check func(c
 
 // Deleted is a check for Await that passes once the object is gone.
 func (c *Client) Deleted(object client.Object) func(context.Context) error {
-	return check(c.conditions.ResourceDeleted(object), "it is still there")
+	return check(c.conditions.ResourceDeleted(object), func() string { return "it is still there" })
 }
 
-// check turns one of e2e-framework's conditions into a check for Await.
-func check(condition func(context.Context) (bool, error), otherwise string) func(context.Context) error {
+// PodReady is a check for Await that passes once the Pod is ready. It updates the Pod each time.
+func (c *Client) PodReady(pod *corev1.Pod) func(context.Context) error {
+	return check(c.conditions.PodReady(pod), func() string { return "its conditions are " + Conditions(pod.Status.Conditions) })
+}
+
+// check turns one of e2e-framework's conditions into a check for Await, by adding what was seen while it did not hold.
+func check(condition func(context.Context) (bool, error), seen func() string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		met, err := condition(ctx)
 		if err == nil && !met {
-			err = errors.New(otherwise)
+			err = errors.New(seen())
 		}
 		return err
 	}

@@ -59,6 +59,26 @@ func TestPodsRunAsProcesses(t *testing.T) {
 		g.Eventually(func() error { _, err := status(); return err }, time.Minute).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
 
+	t.Run("a Pod that cannot run gets an Event that says why", func(t *testing.T) {
+		g := NewWithT(t)
+		for why, containers := range map[string][]corev1.Container{
+			"cannot run the image nginx: use the image shell": {{Name: "a", Image: "nginx"}},
+			"only Pods with one container":                    {{Name: "a", Image: "shell"}, {Name: "b", Image: "shell"}},
+			"only httpGet readiness probes": {{Name: "a", Image: "shell", ReadinessProbe: &corev1.Probe{
+				ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}},
+			}}},
+		} {
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "refused-"}}
+			pod.Spec.Containers = containers
+			g.Expect(server.Client.Create(ctx, pod)).To(Succeed())
+			g.Eventually(func() ([]corev1.Event, error) {
+				var events corev1.EventList
+				err := server.Client.List(ctx, &events, client.MatchingFields{"involvedObject.name": pod.Name})
+				return events.Items, err
+			}, time.Minute).Should(ConsistOf(And(HaveField("Reason", "CannotRun"), HaveField("Message", ContainSubstring(why)))))
+		}
+	})
+
 	t.Run("a Pod that crashes is restarted and left unready", func(t *testing.T) {
 		g := NewWithT(t)
 		_, status := create(g, "crashing", "exit 1")
