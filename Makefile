@@ -18,7 +18,7 @@ QUERY_FLAGS = $(call flag,provider,PROVIDER) $(call flag,provider-version,PROVID
 	$(call flag,gateway-api,GATEWAY_API) $(call flag,channel,CHANNEL) $(call flag,rollouts,ROLLOUTS) \
 	$(call flag,kubernetes,KUBERNETES)
 RUN_FLAGS = $(QUERY_FLAGS) $(call flag,cluster,CLUSTER) $(call flag,plugin,PLUGIN) \
-	$(call flag,results,RESULTS) $(call flag,program,PROGRAMS) $(call flag,attach,ATTACH) \
+	$(call flag,results,RESULTS) $(call flag,program,PROGRAMS) $(call flag,attach,ATTACH) $(call flag,values,VALUES) \
 	$(if $(filter-out 0 no false,$(KEEP)),--keep) $(ARGS)
 
 .PHONY: help
@@ -26,7 +26,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: e2e
-e2e: build ## Run one cell. PROVIDER, PROVIDER_VERSION, GATEWAY_API, CHANNEL, ROLLOUTS, KUBERNETES, CLUSTER, PLUGIN, FOCUS, KEEP=1, ATTACH, ARGS
+e2e: build ## Run one cell. PROVIDER, PROVIDER_VERSION, GATEWAY_API, CHANNEL, ROLLOUTS, KUBERNETES, CLUSTER, PLUGIN, VALUES, FOCUS, KEEP=1, ATTACH, ARGS
 	@bin/trueweight run $(RUN_FLAGS) $(call flag,focus,FOCUS)
 
 .PHONY: test

@@ -18,5 +18,8 @@ func (r *Run) On(clusterType string) {
 	if r.Result.PluginRBAC != "" {
 		args = append(args, "--plugin-rbac", r.Result.PluginRBAC)
 	}
+	for _, values := range r.Result.ExtraValues() {
+		args = append(args, "--values", values.Chart+"="+values.File)
+	}
 	r.Result.Cluster, r.Result.Command = clusterType, shellescape.QuoteCommand(args)
 }

@@ -43,6 +43,7 @@ type runCommand struct {
 	attach     string
 	programs   map[string]string
 	kind       kind.Sources
+	values     []string
 	embedded   embeddedOptions
 	existing   existing.Options
 	// sandboxedAt is set when the embedded cluster starts this command again in its sandbox. It is the run's start time.
@@ -81,7 +82,7 @@ Earlier attempts move to attempts/ in that folder.`,
 	flags.BoolVar(&r.keep, "keep", false, "keep the cluster and the namespaces of failed specs, and say how to use them")
 	flags.StringVar(&r.attach, "attach", "", "run on the kept cluster of this `file`, which --keep printed")
 	flags.StringToStringVar(&r.programs, "program", nil, "use a local file for one of the embedded cluster's programs, as `NAME=FILE`")
-	addClusterFlags(cmd, kindFlags(&r.kind), embeddedFlags(&r.embedded), existingFlags(&r.existing))
+	addClusterFlags(cmd, kindFlags(&r.kind, &r.values), embeddedFlags(&r.embedded), existingFlags(&r.existing))
 	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
 	_ = flags.MarkHidden(sandboxedFlag)
 	flags.StringVar(&r.sandboxedPlugin, sandboxedPluginFlag, "", "")
@@ -111,6 +112,7 @@ func (r *runCommand) run(cmd *cobra.Command) error {
 		made := r.kept.Run
 		run.Plugin = "the one in the kept cluster"
 		run.Result.PluginSHA256, run.Result.PluginArgs, run.Result.PluginRBAC = made.PluginSHA256, made.PluginArgs, made.PluginRBAC
+		run.Result.Values = made.Values
 		run.On(made.Cluster)
 		return run.Execute(cmd.Context(), r.kept)
 	}

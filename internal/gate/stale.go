@@ -36,6 +36,8 @@ func (s Subject) other(r *result.Result) string {
 		return fmt.Sprintf("it tested plugin %.12s, not %.12s", r.PluginSHA256, s.PluginSHA256)
 	case len(r.PluginArgs) > 0 || r.PluginRBAC != "":
 		return "it ran the plugin with flags or rights of its own"
+	case len(r.ExtraValues()) > 0:
+		return "it ran with Helm values of its own"
 	case r.HarnessDigest != s.HarnessDigest:
 		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.HarnessDigest)
 	default:
@@ -96,6 +98,9 @@ func pins(cell matrix.Cell) map[string]string {
 	maps.Copy(pins, cell.Release.Programs)
 	for _, chart := range append([]matrix.Chart{cell.Rollouts.Chart}, cell.Release.Charts...) {
 		pins["chart "+chart.Repo+"/"+chart.Name] = cmp.Or(chart.Version, matrix.Latest)
+	}
+	for i, values := range cell.Values {
+		pins[fmt.Sprintf("values file %d", i+1)] = fmt.Sprintf("%.12s for %s", values.SHA256, values.Chart)
 	}
 	for _, issue := range cell.KnownIssues {
 		name := "known issue " + issue.Name()

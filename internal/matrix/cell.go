@@ -20,6 +20,7 @@ type Cell struct {
 	Required    bool         `json:"required,omitempty"`
 	Serial      bool         `json:"serial,omitempty"`
 	Focus       string       `json:"focus,omitempty"`
+	Values      []Values     `json:"values,omitempty"`
 	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
 }
 
@@ -124,7 +125,7 @@ func (q Query) Fits(c Cell) bool {
 func fits(typed, value string) bool { return typed == "" || Matches(typed, value) }
 
 func (m *Matrix) resolve(row Row) (Cell, error) {
-	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus}
+	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus, Values: row.read}
 	provider, err := m.pickProvider(row.Provider)
 	if err != nil {
 		return Cell{}, err

@@ -100,6 +100,10 @@ type Row struct {
 	Serial bool `yaml:"serial"`
 	// Focus is a Ginkgo label filter that limits what the cell runs. A required cell has none.
 	Focus string `yaml:"focus"`
+	// Values are relative to the matrix file. A cell that has them runs only on kind.
+	Values ValuesFiles `yaml:"values"`
+
+	read []Values
 }
 
 // Waiver lets the gate pass without a provider's required cells until it expires.

@@ -43,6 +43,11 @@ func (c *checker) shape(node *yaml.Node, t reflect.Type, path string) {
 			return
 		}
 		c.mapping(node, t, path)
+	case t == reflect.TypeFor[ValuesFiles]() && node.Kind == yaml.ScalarNode:
+		*node = yaml.Node{Kind: yaml.SequenceNode, Line: node.Line, Content: []*yaml.Node{new(*node)}}
+		c.shape(node, t, path)
+	case t == reflect.TypeFor[ValuesFiles]() && node.Kind == yaml.MappingNode:
+		wrong("a file name or a list of them, each as FILE or CHART=FILE")
 	case t.Kind() == reflect.Slice:
 		if node.Kind != yaml.SequenceNode {
 			wrong("a list")

@@ -182,6 +182,7 @@ func (c *checker) cells(m *Matrix) {
 		}
 		c.once(first, cell.String(), path, "remove one of the two")
 		c.filter(path+".focus", row.Focus)
+		c.readValues(path+".values", &m.Rows[i], cell)
 		for _, issue := range cell.KnownIssues {
 			resolved += issue.size()
 		}

@@ -44,9 +44,9 @@ func shown(m *matrix.Matrix, listed []matrix.Cell, results []*result.Result) []*
 // and harness last tried count. Of them a standing failure is shown, as it decides the gate, and otherwise the fullest.
 func telling(cell matrix.Cell, attempts []*result.Result) *result.Result {
 	newest := attempts[len(attempts)-1]
-	// An attempt with flags or rights of its own is an experiment, and one that never started may name no plugin.
+	// An attempt with flags, rights or values of its own is an experiment, and one that never started may name no plugin.
 	ordinary := where(attempts, func(r *result.Result) bool {
-		return r.PluginSHA256 != "" && len(r.PluginArgs) == 0 && r.PluginRBAC == ""
+		return r.PluginSHA256 != "" && len(r.PluginArgs) == 0 && r.PluginRBAC == "" && len(r.ExtraValues()) == 0
 	})
 	if len(ordinary) > 0 {
 		newest = ordinary[len(ordinary)-1]

@@ -27,8 +27,10 @@ type Result struct {
 	// PluginSHA256 is empty when the plugin is unknown, as on an existing cluster.
 	PluginSHA256 string `json:"pluginSHA256,omitempty"`
 	// PluginArgs are the plugin's flags, and PluginRBAC the file that granted its rights in place of those in deploy/.
-	PluginArgs    []string `json:"pluginArgs,omitempty"`
-	PluginRBAC    string   `json:"pluginRBAC,omitempty"`
+	PluginArgs []string `json:"pluginArgs,omitempty"`
+	PluginRBAC string   `json:"pluginRBAC,omitempty"`
+	// Values are the user's Helm values in the order that they applied: the cell's, then those of --values.
+	Values        []Values `json:"values,omitempty"`
 	HarnessDigest string   `json:"harnessDigest"`
 	Commit        string   `json:"commit,omitempty"`
 	// Command repeats the run.
@@ -59,6 +61,15 @@ func (r *Result) Attempt() string {
 	hash := sha256.Sum256(fmt.Appendf(nil, "%s %d", r.Cell.ID(), r.Started.UnixMilli()))
 	return fmt.Sprintf("%s-%x", r.Started.UTC().Format("20060102-150405"), hash[:3])
 }
+
+// Values is a file of Helm values with all that it held.
+type Values struct {
+	matrix.Values
+	Content string `json:"content"`
+}
+
+// ExtraValues returns the values that the run added to those of its cell.
+func (r *Result) ExtraValues() []Values { return r.Values[min(len(r.Cell.Values), len(r.Values)):] }
 
 // Component is a program, chart or CRD bundle as it was observed.
 type Component struct {

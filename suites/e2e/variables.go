@@ -15,7 +15,7 @@ func flagsFrom(getenv func(string) string, labelFilter string) ([]string, error)
 	for _, v := range []struct{ variable, flag string }{
 		{"CLUSTER", "cluster"}, {"PROVIDER", "provider"}, {"PROVIDER_VERSION", "provider-version"},
 		{"GATEWAY_API", "gateway-api"}, {"CHANNEL", "channel"}, {"ROLLOUTS", "rollouts"}, {"KUBERNETES", "kubernetes"},
-		{"PLUGIN", "plugin"}, {"RESULTS", "results"}, {"PROGRAMS", "program"}, {"ATTACH", "attach"},
+		{"PLUGIN", "plugin"}, {"RESULTS", "results"}, {"PROGRAMS", "program"}, {"ATTACH", "attach"}, {"VALUES", "values"},
 	} {
 		if value := getenv(v.variable); value != "" {
 			flags = append(flags, "--"+v.flag+"="+value)

@@ -34,6 +34,9 @@ func Preflight(ctx context.Context, cell matrix.Cell) error {
 	if len(cell.Release.Programs) == 0 {
 		return fmt.Errorf("%s %s has no `programs` in matrix.yaml, so it cannot run on the embedded cluster: %s", cell.Provider, cell.Release.Version, useKind)
 	}
+	if len(cell.Values) > 0 {
+		return errors.New("this cell has `values` in matrix.yaml, and the embedded cluster installs no charts: " + useKind)
+	}
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("the embedded cluster builds etcd and Argo Rollouts from their Go modules, and `go` is not on PATH: install Go 1.26 or later")
 	}

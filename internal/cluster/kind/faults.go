@@ -18,7 +18,11 @@ import (
 
 const (
 	apiServerProcess = "kube-apiserver"
-	stopTimeout      = 2 * time.Minute
+	// The kernel keeps 15 characters of a process's name.
+	rolloutsProcess = "rollouts-contro"
+	// pluginCopy is under the controller's working folder.
+	pluginCopy  = "plugin-bin/" + cluster.PluginName
+	stopTimeout = 2 * time.Minute
 )
 
 // The controller runs its own copy of the plugin, in a file with the plugin's name.

@@ -89,6 +89,9 @@ func (c *Cluster) awaitCell(ctx context.Context) error {
 	if err := c.observe(ctx, c.rollouts, c.rollouts.Controller); err != nil {
 		return err
 	}
+	if err := c.checkPlugin(ctx); err != nil {
+		return err
+	}
 	c.components = append(c.components, c.bundles[programs.GatewayAPIName].Component)
 	_, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
 	if err := cluster.AwaitAccepted(ctx, c.client, gateway); err != nil {

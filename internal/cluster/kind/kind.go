@@ -32,6 +32,8 @@ type Options struct {
 	Harness, Plugin string
 	Store           *programs.Store
 	Log             *progress.Log
+	// Values are laid over ours, in order.
+	Values []matrix.Values
 	Sources
 }
 

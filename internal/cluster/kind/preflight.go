@@ -2,6 +2,7 @@ package kind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -19,7 +20,7 @@ import (
 
 // Preflight finds all that can be wrong before a cluster exists, quickest first, and fetches the charts and CRDs.
 func (c *Cluster) Preflight(ctx context.Context) error {
-	if err := c.checkSources(); err != nil {
+	if err := errors.Join(c.checkSources(), c.checkValues()); err != nil {
 		return exit.With(exit.Usage, err)
 	}
 	return exit.With(exit.CannotRun, c.prepare(ctx))
@@ -78,6 +79,11 @@ func (c *Cluster) prepare(ctx context.Context) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	for _, plan := range []*installation{&c.gateway, &c.rollouts} {
+		if err := plan.layOver(ctx, c.options.Values, cell.Kubernetes.Version); err != nil {
+			return exit.With(exit.Usage, err)
+		}
 	}
 	c.bundles, err = c.options.Store.Get(ctx, programs.GatewayAPI(cell.GatewayAPI), programs.RolloutsManifests(cell.Rollouts.Version))
 	return err

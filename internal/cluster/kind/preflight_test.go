@@ -13,6 +13,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
+	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers/traefik"
 )
 
@@ -72,6 +73,7 @@ func TestPreflightNamesTheRemedy(t *testing.T) {
 		`providers\[traefik\].releases\[.+\].charts\[traefik\] in m`: {func(*Options) {}, exit.CannotRun},
 		"holds no .tar file":                                         {func(o *Options) { o.Images = dir }, exit.Usage},
 		"--images needs a folder":                                    {func(o *Options) { o.Images = filepath.Join(dir, "absent") }, exit.Usage},
+		"mine.yaml does not hold Helm values":                        {func(o *Options) { o.Values = []matrix.Values{{File: "mine.yaml", Text: "- a list"}} }, exit.Usage},
 		"is not a URL":                                               {func(o *Options) { o.RegistryMirror = "mirror.example.com" }, exit.Usage},
 		"is not an image name":                                       {func(o *Options) { o.NodeImage = "--help" }, exit.Usage},
 	} {

@@ -104,6 +104,7 @@ func (c *Cluster) observe(ctx context.Context, plan installation, workloads ...p
 	}
 	for _, release := range plan.releases {
 		chart := result.Component{Name: "chart " + release.Chart.Name, Version: release.Chart.Version, SHA256: release.Chart.SHA256, Source: "chart repository"}
+		chart.Caveat = c.valuesCaveat(release.Chart.Name)
 		if release.Chart.Local {
 			chart.Source = "local file"
 		}

@@ -25,8 +25,9 @@ type Release struct {
 	Name      string
 	Namespace string
 	Chart     Chart
-	// Values is YAML.
-	Values string
+	// Values is YAML, and so is each of the Overrides, which are laid over it in order as by `helm install -f`.
+	Values    string
+	Overrides []string
 	// SkipCRDs leaves out the chart's crds folder.
 	SkipCRDs bool
 }
@@ -80,6 +81,12 @@ func (r Release) Install(ctx context.Context, kubeconfig, cacheDir string) error
 	return nil
 }
 
+// CheckValues reports whether Helm can read the text as values.
+func CheckValues(text string) error {
+	_, err := loader.LoadValues(strings.NewReader(text))
+	return err
+}
+
 // newConfiguration silences Helm, which logs each error that it also returns.
 func newConfiguration() *action.Configuration {
 	return action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
@@ -90,9 +97,13 @@ func (r Release) run(ctx context.Context, install *action.Install) (*releasev1.R
 	if err != nil {
 		return nil, err
 	}
-	values, err := loader.LoadValues(strings.NewReader(r.Values))
-	if err != nil {
-		return nil, fmt.Errorf("read its values: %w", err)
+	values := map[string]any{}
+	for _, text := range append([]string{r.Values}, r.Overrides...) {
+		layer, err := loader.LoadValues(strings.NewReader(text))
+		if err != nil {
+			return nil, fmt.Errorf("read its values: %w", err)
+		}
+		values = loader.MergeMaps(values, layer)
 	}
 	install.ReleaseName, install.Namespace = r.Name, r.Namespace
 	installed, err := install.RunWithContext(ctx, chart, values)

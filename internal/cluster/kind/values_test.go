@@ -1,0 +1,37 @@
+package kind
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers/traefik"
+)
+
+func TestAUsersValuesLieOverOurs(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	cell := listedCells(t)[0]
+	chart := filepath.Join(dir, "traefik-"+cell.Release.Charts[0].Version)
+	g.Expect(os.MkdirAll(filepath.Join(chart, "templates"), 0o755)).To(Succeed())
+	for name, text := range map[string]string{
+		"Chart.yaml": "{apiVersion: v2, name: traefik, version: 1.0.0}",
+		"templates/a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {probe: "{{ .Values.readinessProbe.periodSeconds }} ` +
+			`{{ required "no threshold" .Values.readinessProbe.failureThreshold }}"}}`,
+	} {
+		g.Expect(os.WriteFile(filepath.Join(chart, name), []byte(text), 0o600)).To(Succeed())
+	}
+	plan, err := planGateway(t.Context(), cell, traefik.Provider{}, dir)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(plan.layOver(t.Context(), []matrix.Values{
+		{Chart: "traefik", Text: "readinessProbe: {periodSeconds: 5}"},
+		{Chart: "traefik", Text: "\ufeff---\r\nreadinessProbe:\r\n  periodSeconds: 7\r\n"},
+		{Chart: "argo-rollouts", Text: "readinessProbe: {periodSeconds: 9}"},
+	}, cell.Kubernetes.Version)).To(Succeed())
+	g.Expect(plan.releases[0].Render(t.Context(), cell.Kubernetes.Version)).To(ContainSubstring(`"7 10"`))
+
+	broken := []matrix.Values{{Chart: "traefik", File: "mine.yaml", Text: "readinessProbe: {failureThreshold: null}"}}
+	g.Expect(plan.layOver(t.Context(), broken, cell.Kubernetes.Version)).To(MatchError(MatchRegexp(`values of mine.yaml: .*no threshold`)))
+}
