@@ -2,13 +2,21 @@ package suites
 
 import (
 	"net/http"
+	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
+
+// keptFields is that a field which no request can show survives in a rule, and in its copies.
+const keptFields framework.Check = "kept-fields"
+
+const ruleTimeout = 500 * time.Millisecond
 
 // headerFidelity uses only filters that every gateway takes, which rules out those on a backend.
 func headerFidelity(e *framework.Env) {
@@ -29,7 +37,7 @@ func headerFidelity(e *framework.Env) {
 		RequestHeaderModifier: &gatewayv1.HTTPHeaderFilter{Set: []gatewayv1.HTTPHeader{{Name: echo, Value: "orders"}}},
 	}}
 	impatient := app.Rule(framework.HTTPRoute, "/slow")
-	impatient.Timeouts = &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("500ms"))}
+	impatient.Timeouts = &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration(ruleTimeout.String()))}
 	// One header outranks any number of query parameters, so a header copy of the first rule would take requests from the last.
 	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, framework.Rule("/orders", neighbour), impatient, neighbourByQuery(e))
 
@@ -46,16 +54,32 @@ func headerFidelity(e *framework.Env) {
 		shop.Want.Path = "/store/cart"
 		order := app.Reaches(revision, route.Request("/orders", "X-Tester", tester, "X-Tenant", "acme"))
 		order.Request.Method, order.Want.Echo = http.MethodPost, map[string]string{echo: "orders"}
-		cases = append(cases, shop, order)
+		cases = append(cases, shop, order, app.Reaches(revision, route.Request("/slow", "X-Tester", tester)))
 	}
 	wrongMethod := e.Neighbour.Reaches(route.Request("/orders", "X-Tester", "yes", "X-Tenant", "acme"))
 	wrongTenant := e.Neighbour.Reaches(route.Request("/orders", "X-Tester", "yes", "X-Tenant", "other"))
 	wrongTenant.Request.Method = http.MethodPost
 	e.ExpectCases(append(cases, wrongMethod, wrongTenant)...)
 
-	// Not every gateway honours a timeout, but it must be the same for both.
+	expectSameTimeout(e, "/slow")
+
+	if e.Target.Features[feature.RuleNames] {
+		app.ExpectWarning(framework.WarningCheck, "testers", byQuery)
+		// A policy that targets a rule by name does not cover its copy.
+		app.ExpectWarning(framework.WarningCheck, "testers", "orders")
+	}
+}
+
+// expectSameTimeout reads the route too, since not every gateway honours a timeout.
+func expectSameTimeout(e *framework.Env, path string) {
+	const delay = 3 * time.Second
+	route := e.App.Route
 	timesOut := func(tester string) bool {
-		_, err := e.Ask(route.Request("/slow", "X-Tester", tester, backend.DelayHeader, "3s"))
+		sent := time.Now()
+		_, err := e.Ask(route.Request(path, "X-Tester", tester, backend.DelayHeader, delay.String()))
+		if took := time.Since(sent); took < ruleTimeout {
+			e.Failf(framework.Matching, "wanted a slow request to be answered late or to time out; it ended after %s with: %v", took, err)
+		}
 		return err != nil
 	}
 	ordinary := timesOut("no")
@@ -63,14 +87,37 @@ func headerFidelity(e *framework.Env) {
 		e.Failf(framework.Matching, "wanted a slow request to time out with the header just as without; it timed out with: %t, without: %t", withHeader, ordinary)
 	}
 	if !ordinary {
-		e.Notef("The gateway ignores timeouts.request.")
+		e.Notef("The gateway ignores timeouts.request, so only the route shows that the header rule has it.")
 	}
 
-	if e.Target.Features[feature.RuleNames] {
-		app.ExpectWarning(framework.WarningCheck, "testers", byQuery)
-		// A policy that targets a rule by name does not cover its copy.
-		app.ExpectWarning(framework.WarningCheck, "testers", "orders")
+	rules := slices.DeleteFunc(route.Live().Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool { return *rule.Matches[0].Path.Value != path })
+	if len(rules) != 2 || !equality.Semantic.DeepEqual(rules[0].Timeouts, rules[1].Timeouts) {
+		e.Failf(keptFields, "wanted the rule for %s and one copy of it with the same timeout; saw %d rules, not all with it", path, len(rules))
 	}
+}
+
+// unknownFields is about a cluster whose Gateway API is newer than the plugin.
+func unknownFields(e *framework.Env) {
+	app := e.App
+	app.MarkCanaryService()
+	app.Strategy.Steps = []framework.Step{framework.Weight(20), testerStep(), framework.Pause()}
+	testers := watchTesters(app)
+	e.Start()
+	defer app.Route.AddFutureField()()
+	expectKept := func() {
+		if err := app.Route.HasFutureField(); err != nil {
+			e.Failf(keptFields, "wanted route %s to keep a field that the plugin does not know; saw %v", app.Route.Name, err)
+		}
+	}
+
+	app.Deploy("v2")
+	app.ExpectPaused(20)
+	testers.ExpectSplit(app.Split(100))
+	expectKept()
+	app.Abort()
+	app.ExpectAborted()
+	app.ExpectClean()
+	expectKept()
 }
 
 const byQuery = "by-query"

@@ -59,6 +59,12 @@ func field() []Spec {
 			},
 		},
 		{
+			// Alone, since a change to a CRD ends every watch on its objects.
+			ID: "unknown-fields", Topic: topic, Alone: true, Unsafe: "changes a CRD", Seconds: 20,
+			Title: "A field from a later Gateway API release survives a weight, a header step and an abort",
+			Run:   unknownFields,
+		},
+		{
 			ID: "route-never-accepted", Topic: topic, Needs: []feature.Feature{feature.RouteStatus}, Seconds: 25,
 			Title: "A second route that the gateway rejected before the canary holds up no step, and a Warning Event names it",
 			Run:   routeNeverAccepted,

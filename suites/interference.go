@@ -3,6 +3,7 @@ package suites
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -82,7 +83,8 @@ func interference() []Spec {
 			},
 		},
 		{
-			ID: "second-writer", Topic: topic, Seconds: 35,
+			// Alone, since the API server counts the conflicts of all routes together.
+			ID: "second-writer", Topic: topic, Alone: true, Unsafe: "reads the API server's metrics", Seconds: 25,
 			Title: "A step and an abort reach a route that somebody else keeps editing, and undo none of those edits",
 			Run:   secondWriter,
 		},
@@ -153,36 +155,52 @@ func headerRuleStripped(e *framework.Env) {
 
 // secondWriter leaves it to the route's history to show an edit that was undone, however briefly.
 func secondWriter(e *framework.Env) {
+	const rounds = 4
 	app, edits := e.App, 0
 	app.MarkCanaryService()
 	// With the canary's pod already there, the plugin writes within moments of each action.
 	app.Strategy.Steps = append([]framework.Step{framework.Scale(1), framework.Pause()}, framework.Pauses(20)...)
-	rule := func() gatewayv1.HTTPRouteRule {
-		return framework.Rule(fmt.Sprintf("/edit-%d", edits), framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1))
-	}
-	edited := len(app.Route.Spec.Rules)
-	app.Route.Spec.Rules = append(app.Route.Spec.Rules, rule())
+	path := func() string { return fmt.Sprintf("/edit-%d", edits) }
+	field := fmt.Sprintf("/spec/rules/%d/matches/0/path/value", len(app.Route.Spec.Rules))
+	app.Route.Spec.Rules = append(app.Route.Spec.Rules, framework.Rule(path(), framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1)))
 	editUntil := func(percent float64) {
 		wanted := fmt.Sprintf("%g%% for the canary under constant edits", percent)
 		e.AwaitEvery(10*time.Millisecond, routeWeights, wanted, framework.GatewayBound, func() error {
 			edits++
-			app.Route.Edit(func(route *gatewayv1.HTTPRoute) { route.Spec.Rules[edited] = rule() })
+			app.Route.Patch("replace", field, strconv.Quote(path()))
 			return hasShare(app, percent)
 		})
 	}
 	e.Start()
-	app.Deploy("v2")
-	app.AwaitPause()
 
-	app.Promote()
-	editUntil(20)
-	app.ExpectPaused(20)
-	app.Abort()
-	editUntil(0)
-	app.ExpectAborted()
-	app.ExpectClean()
-	e.Notef("The other writer made %d edits.", edits)
-	e.AddNeighbour("the other writer's rule", app.Route.Request(*rule().Matches[0].Path.Value), e.Neighbour.Name)
+	// Whether an edit falls between the plugin's read and its write is luck, so the spec goes on until one has.
+	updatesBefore, conflictsBefore := e.Updates(framework.HTTPRoute)
+	for round := 1; ; round++ {
+		if round == 1 {
+			app.Deploy("v2")
+		} else {
+			app.Retry()
+		}
+		app.AwaitPause()
+		app.Promote()
+		editUntil(20)
+		app.ExpectPaused(20)
+		app.Abort()
+		editUntil(0)
+		app.ExpectAborted()
+		app.ExpectClean()
+
+		// A plugin that only patches has no write that could conflict.
+		updates, conflicts := e.Updates(framework.HTTPRoute)
+		if conflicts > conflictsBefore || updates == updatesBefore {
+			e.Notef("The other writer made %d edits, and %d of the plugin's %d updates met one.", edits, conflicts-conflictsBefore, updates-updatesBefore)
+			break
+		}
+		if round == rounds {
+			e.Failf(framework.Setup, "wanted one of the plugin's updates to meet one of %d edits; saw no conflict in %d canaries", edits, rounds)
+		}
+	}
+	e.AddNeighbour("the other writer's rule", app.Route.Request(path()), e.Neighbour.Name)
 }
 
 func staleStatusEntry(e *framework.Env) {
@@ -203,6 +221,6 @@ func staleStatusEntry(e *framework.Env) {
 	app.Deploy("v2")
 	app.ExpectPaused(20)
 	if !slices.ContainsFunc(app.Route.Live().Status.Parents, func(p gatewayv1.RouteParentStatus) bool { return p.ControllerName == stale.ControllerName }) {
-		e.Notef("The gateway removed the stale entry, so the plugin may not have met it.")
+		e.Failf(framework.Setup, "wanted the stale entry to stay on route %s, so that the plugin meets it; saw the gateway remove it", app.Route.Name)
 	}
 }

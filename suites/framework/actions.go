@@ -38,6 +38,7 @@ func (a *App) act(action verdict.Action) {
 	for _, probe := range a.probes {
 		probe.begin(action)
 	}
+	a.course.act(action)
 	a.env.act(action)
 }
 
@@ -99,6 +100,7 @@ func (a *App) patchStatus(status string) {
 func (a *App) Live() *rolloutsv1.Rollout {
 	var rollout rolloutsv1.Rollout
 	a.env.Must(a.env.Client.Get(a.env.Ctx, client.ObjectKeyFromObject(a.Rollout), &rollout))
+	a.course.record(&rollout)
 	return &rollout
 }
 

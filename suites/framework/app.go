@@ -39,6 +39,7 @@ type App struct {
 	env      *Env
 	routes   []*Route
 	probes   []*Probe
+	course   course
 	onDemand bool
 	marked   bool
 	// stable and canary are revisions. The canary is the last one deployed, even after its promotion or abort.

@@ -26,6 +26,10 @@ const (
 	RolloutState Check = "rollout-state"
 	// SplitCheck is that the requested split appears, and that a sample confirms it.
 	SplitCheck Check = "split"
+	// TransitionWeights and TransitionTraffic are that, between two splits, every version of a route and the background
+	// traffic stay on the way that the controller asked for.
+	TransitionWeights Check = "transition-weights"
+	TransitionTraffic Check = "transition-traffic"
 	// SampleSize is that enough answers come to judge a split that has appeared.
 	SampleSize Check = "sample-size"
 	// FailedRequests and NeighbourRequests are that no background request fails.

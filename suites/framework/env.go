@@ -141,6 +141,7 @@ func (e *Env) Create() {
 	}
 	for _, app := range e.apps {
 		app.AwaitHealthy()
+		app.watchCourse()
 	}
 }
 
@@ -179,6 +180,9 @@ func (e *Env) Finish(ctx context.Context) Observed {
 	}
 	for _, route := range e.routes {
 		route.judge(ctx)
+	}
+	for _, app := range e.apps {
+		app.judgeCourse(ctx, ended)
 	}
 	e.result.Timeline = e.timeline.Ticks(probes)
 	return e.result

@@ -92,7 +92,9 @@ func (a *App) ExpectClean() {
 		if route.exists {
 			a.env.Await(Leftovers, "nothing of the canary on route "+route.Name, GatewayBound, func() error {
 				live := route.Live()
-				return route.history().Leftover(live, idle)
+				versions := route.history()
+				versions.GatewayFinalizers = a.env.OtherHost.Live().Finalizers
+				return versions.Leftover(live, idle)
 			})
 		}
 	}

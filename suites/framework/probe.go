@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,6 +34,9 @@ type Probe struct {
 	split    traffic.Split
 	pending  []verdict.Action
 	expected traffic.Expectations
+	// legs are the times between the samples so far, and leg the one since the last.
+	legs []verdict.Leg
+	leg  verdict.Leg
 }
 
 // AddNeighbour adds traffic that the named app must answer, whatever any Rollout does.
@@ -90,6 +94,7 @@ func (e *Env) startProbes(probes ...*Probe) {
 	}
 	for _, p := range probes {
 		p.traffic, p.began = traffic.NewProbe(p.Request, p.identify), time.Now()
+		p.beginLeg(p.began)
 		if p.follows && len(p.pending) == 0 && len(p.Also) == 0 {
 			p.expected.Allow(p.began, p.split)
 		}
@@ -140,15 +145,19 @@ func (p *Probe) ExpectSplit(want traffic.Split) {
 		p.expected.Restrict(either)
 	}
 
+	app := cmp.Or(p.app, e.App)
+	position := app.course.latest().Position
 	moved, waitErr := p.traffic.AwaitSplit(e.Ctx, cause.At, p.split, want, GatewayBound)
 	if waitErr == nil {
 		p.expected.EndExcuses(time.Now())
 	}
+	sampled := time.Now()
 	judge := p.traffic.Sample(e.Ctx, want)
 	transition := p.recordTransition(verdict.Sample{Cause: cause, Moved: moved, Want: want, Seen: judge.Seen})
 
 	seen := fmt.Sprintf("%s in %.0f answers", judge.Seen, judge.Seen.Total())
 	wrongSplit := func(saw string) {
+		app.expectStillAt(position)
 		failure := timed(SplitCheck, fmt.Sprintf("%s after %s: wanted %s; %s", p.Name, cause.Name, want, saw))
 		if transition.Answers > 0 {
 			failure.Measured = &transition.Measured
@@ -163,7 +172,9 @@ func (p *Probe) ExpectSplit(want traffic.Split) {
 	case judge.Verdict() == traffic.Wrong:
 		wrongSplit("saw " + seen)
 	}
+	p.endLeg(sampled, want)
 	p.split, p.pending = want, nil
+	p.beginLeg(time.Now())
 	p.expected.Allow(time.Now(), want)
 }
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -39,13 +41,13 @@ type Route struct {
 
 	mu       sync.Mutex
 	versions []*gatewayv1.HTTPRoute
-	// bySpec holds the resource versions that the spec itself wrote.
-	bySpec map[string]bool
+	// bySpec holds the resource versions that the spec itself wrote, and when.
+	bySpec map[string]time.Time
 }
 
 // AddRoute adds a route that no Rollout may write to, on a hostname of its own.
 func (e *Env) AddRoute(kind Kind, name string, rules ...gatewayv1.HTTPRouteRule) *Route {
-	r := &Route{Kind: kind, env: e, bySpec: map[string]bool{}}
+	r := &Route{Kind: kind, env: e, bySpec: map[string]time.Time{}}
 	r.Namespace, r.Name, r.Spec.Rules = e.Namespace, name, rules
 	if kind.traits().hasHostnames {
 		r.Spec.Hostnames = []gatewayv1.Hostname{gatewayv1.Hostname(e.Hostname(name))}
@@ -162,13 +164,21 @@ func (r *Route) Edit(change func(*gatewayv1.HTTPRoute)) {
 	}))
 }
 
+// Patch changes one field of the live route by a JSON patch. Unlike Edit, it can meet no conflict.
+func (r *Route) Patch(operation, path, value string) {
+	patch := fmt.Appendf(nil, `[{"op":%q,"path":%q,"value":%s}]`, operation, path, value)
+	patched, err := r.resource.Patch(r.env.Ctx, r.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldOwner})
+	r.env.Must(err)
+	r.Wrote(patched)
+}
+
 // Wrote declares that the spec wrote this version of the route by other means than Edit.
 func (r *Route) Wrote(object *unstructured.Unstructured) {
 	_, err := r.record(object)
 	r.env.Must(err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.bySpec[object.GetResourceVersion()] = true
+	r.bySpec[object.GetResourceVersion()] = time.Now()
 }
 
 func (r *Route) parent() gatewayv1.ParentReference {

@@ -4,45 +4,21 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/traffic/history"
 )
 
-// watch records every version of the route, so that a change which is soon undone is seen too.
+// watch records every version of the route until unwatch is called.
 func (r *Route) watch(created *unstructured.Unstructured) error {
 	ctx, cancel := context.WithCancel(r.env.background)
 	r.unwatch = cancel
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, created.GetResourceVersion(), &cache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.FieldSelector = "metadata.name=" + created.GetName()
-			return r.resource.Watch(ctx, options)
-		},
+	return r.env.watch(ctx, r.resource, created, func(object *unstructured.Unstructured) error {
+		_, err := r.record(object)
+		return err
 	})
-	if err != nil {
-		return fmt.Errorf("watch route %s: %w", r.Name, err)
-	}
-	r.env.running.Go(func() {
-		for event := range watcher.ResultChan() {
-			if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Modified {
-				if _, err := r.record(object); err != nil {
-					r.env.report(NeighbourObjects, err.Error())
-				}
-			}
-		}
-		if ctx.Err() == nil {
-			r.env.report(Coverage, "wanted to see every version of route "+r.Name+"; the watch ended early")
-		}
-	})
-	return nil
 }
 
 // record adds a version to the history, unless it is there already, and returns a copy.
@@ -53,13 +29,7 @@ func (r *Route) record(object *unstructured.Unstructured) (*gatewayv1.HTTPRoute,
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	i, found := slices.BinarySearchFunc(r.versions, route, func(a, b *gatewayv1.HTTPRoute) int {
-		order, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-		return order
-	})
-	if !found {
-		r.versions = slices.Insert(r.versions, i, route)
-	}
+	r.versions = insertVersion(r.versions, route, (*gatewayv1.HTTPRoute).GetResourceVersion)
 	return route.DeepCopy(), nil
 }
 
@@ -67,12 +37,13 @@ func (r *Route) record(object *unstructured.Unstructured) (*gatewayv1.HTTPRoute,
 func (r *Route) history() history.Route {
 	h := history.Route{Name: r.Name, Namespace: r.Namespace, ServiceNamespace: r.env.Namespace, Fixed: r.Fixed}
 	for _, app := range r.apps {
-		h.Owners = append(h.Owners, history.Owner{Stable: app.StableService, Canary: app.CanaryService, OnDemand: app.onDemand})
+		h.Owners = append(h.Owners, app.owner())
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, version := range r.versions {
-		h.Versions = append(h.Versions, history.Version{HTTPRoute: version, BySpec: r.bySpec[version.ResourceVersion]})
+		at, bySpec := r.bySpec[version.ResourceVersion]
+		h.Versions = append(h.Versions, history.Version{HTTPRoute: version, BySpec: bySpec, At: at})
 	}
 	return h
 }

@@ -1,4 +1,4 @@
-// Package history judges the recorded versions of a route: who changed what, and what was left behind.
+// Package history judges the recorded versions of a route: who changed what, which way its weights went, and what was left behind.
 // It needs no cluster. The HTTPRoute type stands for every kind of route.
 package history
 
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,6 +23,8 @@ type Route struct {
 	ServiceNamespace string
 	// Fixed names rules that hold an owner's Services and yet must not change.
 	Fixed []gatewayv1.SectionName
+	// GatewayFinalizers are those that the gateway gives every route.
+	GatewayFinalizers []string
 	// Versions are in the order in which they were written.
 	Versions []Version
 }
@@ -38,15 +41,19 @@ type Version struct {
 	*gatewayv1.HTTPRoute
 	// BySpec marks a version that the spec wrote, playing the route's user.
 	BySpec bool
+	// At is when the spec wrote it.
+	At time.Time
 }
 
 // replayed is what going through the versions in order shows.
 type replayed struct {
-	// rules and labels are what the spec wrote. The rules lack the weights that an owner may set.
-	rules  []gatewayv1.HTTPRouteRule
-	labels map[string]string
-	writes int
-	harm   error
+	// rules, rest, labels and annotations are what the spec wrote. The rules lack the weights that an owner may set.
+	rules               []gatewayv1.HTTPRouteRule
+	rest                gatewayv1.HTTPRouteSpec
+	labels, annotations map[string]string
+	created             *gatewayv1.HTTPRoute
+	writes              int
+	harm                error
 }
 
 func (r Route) replay() replayed {
@@ -55,18 +62,16 @@ func (r Route) replay() replayed {
 	for _, version := range r.Versions {
 		after := version.HTTPRoute
 		if before.UID != after.UID {
-			before, h.rules, h.labels = new(gatewayv1.HTTPRoute), nil, map[string]string{}
+			before, h.created = new(gatewayv1.HTTPRoute), after
+			h.rules, h.labels, h.annotations = nil, map[string]string{}, map[string]string{}
 		}
 		switch {
 		case version.BySpec:
 			old, now := r.withoutWeights(before.Spec.Rules), r.withoutWeights(after.Spec.Rules)
 			h.rules = append(subtract(h.rules, subtract(old, now)), subtract(now, old)...)
-			maps.DeleteFunc(h.labels, func(key, _ string) bool { return after.Labels[key] == "" })
-			for key, value := range after.Labels {
-				if before.Labels[key] != value {
-					h.labels[key] = value
-				}
-			}
+			h.rest = besideRules(after)
+			applyChange(h.labels, before.Labels, after.Labels)
+			applyChange(h.annotations, before.Annotations, after.Annotations)
 		case before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations):
 			h.writes++
 			if h.harm == nil {
@@ -76,6 +81,16 @@ func (r Route) replay() replayed {
 		before = after
 	}
 	return h
+}
+
+// applyChange makes the change from before to after in written.
+func applyChange(written, before, after map[string]string) {
+	maps.DeleteFunc(written, func(key, _ string) bool { _, kept := after[key]; return !kept })
+	for key, value := range after {
+		if old, had := before[key]; !had || old != value {
+			written[key] = value
+		}
+	}
 }
 
 // Writes counts the versions in which anybody but the spec changed more than the status.
@@ -93,29 +108,13 @@ func (r Route) harm(written []gatewayv1.HTTPRouteRule, before, after *gatewayv1.
 	if lost := subtract(others, after.Spec.Rules); len(lost) > 0 {
 		return fmt.Errorf("wanted route %s to keep the rule %s; saw %s", r.Name, asJSON(lost[0]), asJSON(after.Spec.Rules))
 	}
-	if !slices.Equal(before.Spec.Hostnames, after.Spec.Hostnames) || !equality.Semantic.DeepEqual(before.Spec.ParentRefs, after.Spec.ParentRefs) {
+	// Among rules that match equally well, the first one wins.
+	old, now := intersect(r.withoutWeights(before.Spec.Rules), written), intersect(r.withoutWeights(after.Spec.Rules), written)
+	if !equality.Semantic.DeepEqual(intersect(old, now), intersect(now, old)) {
+		return fmt.Errorf("wanted route %s to keep the order of its rules; saw %s", r.Name, asJSON(after.Spec.Rules))
+	}
+	if !equality.Semantic.DeepEqual(besideRules(before), besideRules(after)) {
 		return fmt.Errorf("wanted route %s to keep its hostnames and parents; saw %s", r.Name, asJSON(after.Spec))
-	}
-	return nil
-}
-
-// Leftover names the first way in which the live route differs from what the spec wrote. Weights may differ, as
-// long as the idle Service has none.
-func (r Route) Leftover(live *gatewayv1.HTTPRoute, idleService string) error {
-	written, rules := r.replay(), r.withoutWeights(live.Spec.Rules)
-	if extra := subtract(rules, written.rules); len(extra) > 0 {
-		return fmt.Errorf("the rule %s", asJSON(extra[0]))
-	}
-	if lost := subtract(written.rules, rules); len(lost) > 0 {
-		return fmt.Errorf("no rule %s", asJSON(lost[0]))
-	}
-	for _, rule := range live.Spec.Rules {
-		if i := r.indexOf(rule, idleService); i >= 0 && r.owned(rule) && weight(rule.BackendRefs[i]) != 0 {
-			return fmt.Errorf("weight %d on Service %s", weight(rule.BackendRefs[i]), idleService)
-		}
-	}
-	if !maps.Equal(live.Labels, written.labels) {
-		return fmt.Errorf("the labels %s", labels.FormatLabels(live.Labels))
 	}
 	return nil
 }

@@ -1,9 +1,11 @@
 package history
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
@@ -31,14 +33,14 @@ func label(r *gatewayv1.HTTPRoute)    { r.Labels = map[string]string{"busy": "ye
 
 // after returns a route with a Rollout's rule and a neighbour's, after some edits.
 func after(edits ...edit) Route {
-	route := Route{Name: "app", Owners: []Owner{{Stable: "stable", Canary: "canary"}}}
+	route := Route{Name: "app", Owners: []Owner{{Stable: "stable", Canary: "canary"}}, GatewayFinalizers: []string{"gateway"}}
 	live := &gatewayv1.HTTPRoute{Spec: gatewayv1.HTTPRouteSpec{Rules: []gatewayv1.HTTPRouteRule{rule("stable", "canary"), rule("other")}}}
 	live.UID = "uid"
 	for _, e := range append([]edit{{true, setWeight(0, 1, 0)}}, edits...) {
 		live = live.DeepCopy()
 		e.change(live)
 		live.Generation++
-		route.Versions = append(route.Versions, Version{live, e.bySpec})
+		route.Versions = append(route.Versions, Version{HTTPRoute: live, BySpec: e.bySpec})
 	}
 	return route
 }
@@ -55,6 +57,7 @@ func TestHarmIsToldFromAPluginsWork(t *testing.T) {
 		"a neighbour rule deleted":               {harm: true, edits: []edit{{false, dropLast}}},
 		"a neighbour rule changed and restored":  {harm: true, edits: []edit{{false, setWeight(1, 0, 2)}, {false, setWeight(1, 0, 80)}}},
 		"a rule that the user added is deleted":  {harm: true, edits: []edit{{true, addRule}, {false, dropLast}}},
+		"two rules swapped":                      {harm: true, edits: []edit{{false, func(r *gatewayv1.HTTPRoute) { slices.Reverse(r.Spec.Rules) }}}},
 		"a hostname added":                       {harm: true, edits: []edit{{false, func(r *gatewayv1.HTTPRoute) { r.Spec.Hostnames = []gatewayv1.Hostname{"a"} }}}},
 		"any write to another route":             {harm: true, unmanaged: true, edits: []edit{{false, weigh}}},
 	} {
@@ -80,6 +83,17 @@ func TestLeftover(t *testing.T) {
 	g.Expect(leftover(edit{false, addRule})).To(MatchError(HavePrefix("the rule ")))
 	g.Expect(leftover(edit{false, dropLast})).To(MatchError(HavePrefix("no rule ")))
 	g.Expect(leftover(edit{false, label})).To(MatchError("the labels busy=yes"))
+
+	annotate := func(r *gatewayv1.HTTPRoute) { r.Annotations = map[string]string{"state": ""} }
+	finalize := func(name string) edit {
+		return edit{false, func(r *gatewayv1.HTTPRoute) { r.Finalizers = []string{name} }}
+	}
+	g.Expect(leftover(edit{true, annotate}, finalize("gateway"))).To(Succeed())
+	g.Expect(leftover(edit{false, annotate}, edit{true, addRule})).To(MatchError("the annotations state="))
+	g.Expect(leftover(edit{true, annotate}, edit{false, func(r *gatewayv1.HTTPRoute) { r.Annotations = nil }})).To(MatchError("the annotations <none>"))
+	g.Expect(leftover(finalize("plugin"))).To(MatchError(HavePrefix("the finalizers ")))
+	g.Expect(leftover(edit{false, func(r *gatewayv1.HTTPRoute) { r.OwnerReferences = make([]metav1.OwnerReference, 1) }})).To(MatchError(HavePrefix("the owners ")))
+	g.Expect(leftover(edit{false, func(r *gatewayv1.HTTPRoute) { r.Spec.UseDefaultGateways = "All" }})).To(MatchError(HavePrefix("the spec ")))
 }
 
 func TestWritesLeaveOutTheSpecsAndTheStatus(t *testing.T) {

@@ -32,12 +32,12 @@ func weight(ref gatewayv1.HTTPBackendRef) int32 { return ptr.Deref(ref.Weight, 1
 
 // owned reports whether some Rollout may set a rule's weights.
 func (r Route) owned(rule gatewayv1.HTTPRouteRule) bool {
-	if rule.Name != nil && slices.Contains(r.Fixed, *rule.Name) {
-		return false
-	}
-	return slices.ContainsFunc(r.Owners, func(o Owner) bool {
-		return r.indexOf(rule, o.Stable) >= 0 && (o.OnDemand || r.indexOf(rule, o.Canary) >= 0)
-	})
+	return slices.ContainsFunc(r.Owners, func(o Owner) bool { return r.ownedBy(o, rule) })
+}
+
+func (r Route) ownedBy(o Owner, rule gatewayv1.HTTPRouteRule) bool {
+	fixed := rule.Name != nil && slices.Contains(r.Fixed, *rule.Name)
+	return !fixed && r.indexOf(rule, o.Stable) >= 0 && (o.OnDemand || r.indexOf(rule, o.Canary) >= 0)
 }
 
 // indexOf returns the index of a rule's reference to a Service in ServiceNamespace, or -1.
@@ -64,6 +64,11 @@ func (r Route) withoutWeights(rules []gatewayv1.HTTPRouteRule) []gatewayv1.HTTPR
 		}
 	}
 	return copies
+}
+
+// intersect returns the rules of a that b has too, in the order of a.
+func intersect(a, b []gatewayv1.HTTPRouteRule) []gatewayv1.HTTPRouteRule {
+	return subtract(a, subtract(a, b))
 }
 
 // subtract takes each rule of b out of a, once.

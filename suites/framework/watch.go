@@ -1,0 +1,54 @@
+package framework
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+)
+
+// watch passes every later version of an object to record, so that a change which is soon undone is seen too.
+func (e *Env) watch(ctx context.Context, resource dynamic.ResourceInterface, from metav1.Object, record func(*unstructured.Unstructured) error) error {
+	name := from.GetName()
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, from.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = "metadata.name=" + name
+			return resource.Watch(ctx, options)
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("watch %s: %w", name, err)
+	}
+	e.running.Go(func() {
+		for event := range watcher.ResultChan() {
+			if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Modified {
+				if err := record(object); err != nil {
+					e.report(Coverage, err.Error())
+				}
+			}
+		}
+		if ctx.Err() == nil {
+			e.report(Coverage, "wanted to see every version of "+name+"; the watch ended early")
+		}
+	})
+	return nil
+}
+
+// insertVersion adds a version to a list in the order of resource versions, unless it is there already.
+func insertVersion[T any](list []T, version T, resourceVersion func(T) string) []T {
+	i, found := slices.BinarySearchFunc(list, version, func(a, b T) int {
+		order, _ := resourceversion.CompareResourceVersion(resourceVersion(a), resourceVersion(b)) // Both are the API server's own.
+		return order
+	})
+	if found {
+		return list
+	}
+	return slices.Insert(list, i, version)
+}
