@@ -2,7 +2,7 @@
 
 .PHONY: mutants
 mutants: RESULTS = trials/mutants
-mutants: build ## Show that the suite catches eight broken plugins. Takes the variables of e2e that choose a cell
+mutants: build ## Show that the suite catches deliberately broken plugins. Takes the variables of e2e that choose a cell
 	@go build -buildvcs=false -o bin/mutants ./hack/mutants
 	@bin/mutants $(call quote,$(RESULTS)) bin/trueweight run $(RUN_FLAGS)
 

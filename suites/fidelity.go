@@ -74,6 +74,11 @@ func headerFidelity(e *framework.Env) {
 func expectSameTimeout(e *framework.Env, path string) {
 	const delay = 3 * time.Second
 	route := e.App.Route
+	rules := slices.DeleteFunc(route.Live().Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool { return *rule.Matches[0].Path.Value != path })
+	if len(rules) != 2 || !equality.Semantic.DeepEqual(rules[0].Timeouts, rules[1].Timeouts) {
+		e.Failf(keptFields, "wanted the rule for %s and one copy of it with the same timeout; saw %d rules, not all with it", path, len(rules))
+	}
+
 	timesOut := func(tester string) bool {
 		sent := time.Now()
 		_, err := e.Ask(route.Request(path, "X-Tester", tester, backend.DelayHeader, delay.String()))
@@ -88,11 +93,6 @@ func expectSameTimeout(e *framework.Env, path string) {
 	}
 	if !ordinary {
 		e.Notef("The gateway ignores timeouts.request, so only the route shows that the header rule has it.")
-	}
-
-	rules := slices.DeleteFunc(route.Live().Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool { return *rule.Matches[0].Path.Value != path })
-	if len(rules) != 2 || !equality.Semantic.DeepEqual(rules[0].Timeouts, rules[1].Timeouts) {
-		e.Failf(keptFields, "wanted the rule for %s and one copy of it with the same timeout; saw %d rules, not all with it", path, len(rules))
 	}
 }
 

@@ -27,8 +27,9 @@ const callTimeout = 20 * time.Second
 
 func main() {
 	log := hclog.New(&hclog.LoggerOptions{Output: os.Stderr, DisableTime: true})
+	// The follower is off, since it would repair the faults.
 	m, err := newMutant(router.New(context.Background(), router.Options{
-		Log: log, Config: kube.DefaultConfig, Limit: kube.Limit{QPS: -1}, CallTimeout: callTimeout, Follow: true,
+		Log: log, Config: kube.DefaultConfig, Limit: kube.Limit{QPS: -1}, CallTimeout: callTimeout,
 	}))
 	if err != nil {
 		log.Error(err.Error())
@@ -70,38 +71,52 @@ func (m *mutant) of(ro *v1alpha1.Rollout) mutation {
 	return m.bySpec[name[:max(0, strings.LastIndex(name, "-"))]]
 }
 
-func (m *mutant) SetWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) types.RpcError {
-	mutation := m.of(ro)
-	if mutation.meddle != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-		defer cancel()
-		if err := mutation.meddle(ctx, m.routes, ro, weight); err != nil {
-			return types.RpcError{ErrorString: err.Error()}
-		}
-	}
-	if mutation.feigns(ro) {
+func (m *mutant) meddle(meddle meddling, ro *v1alpha1.Rollout, weight int32) types.RpcError {
+	if meddle == nil {
 		return types.RpcError{}
 	}
-	return m.TrafficRouterPlugin.SetWeight(ro, mutation.skewed(weight), others)
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	if err := meddle(ctx, m.routes, ro, weight); err != nil {
+		return types.RpcError{ErrorString: err.Error()}
+	}
+	return types.RpcError{}
+}
+
+func (m *mutant) SetWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) types.RpcError {
+	mutation := m.of(ro)
+	if err := m.meddle(mutation.before, ro, weight); err.HasError() || mutation.feigns(ro) {
+		return err
+	}
+	if err := m.TrafficRouterPlugin.SetWeight(mutation.shown(ro), mutation.skewed(weight), others); err.HasError() {
+		return err
+	}
+	return m.meddle(mutation.after, ro, weight)
 }
 
 func (m *mutant) VerifyWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
-	if m.of(ro).feigns(ro) {
+	mutation := m.of(ro)
+	// The real plugin would find what was done after its write, and hold the step.
+	if mutation.feigns(ro) || mutation.after != nil {
 		return types.Verified, types.RpcError{}
 	}
-	return m.TrafficRouterPlugin.VerifyWeight(ro, m.of(ro).skewed(weight), others)
+	return m.TrafficRouterPlugin.VerifyWeight(mutation.shown(ro), mutation.skewed(weight), others)
 }
 
 func (m *mutant) SetHeaderRoute(ro *v1alpha1.Rollout, step *v1alpha1.SetHeaderRoute) types.RpcError {
-	if m.of(ro).feigns(ro) {
+	mutation := m.of(ro)
+	if mutation.feigns(ro) {
 		return types.RpcError{}
 	}
-	return m.TrafficRouterPlugin.SetHeaderRoute(ro, step)
+	if err := m.TrafficRouterPlugin.SetHeaderRoute(mutation.shown(ro), step); err.HasError() {
+		return err
+	}
+	return m.meddle(mutation.after, ro, recorded(ro))
 }
 
 func (m *mutant) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
 	if m.of(ro).feigns(ro) {
 		return types.RpcError{}
 	}
-	return m.TrafficRouterPlugin.RemoveManagedRoutes(ro)
+	return m.TrafficRouterPlugin.RemoveManagedRoutes(m.of(ro).shown(ro))
 }

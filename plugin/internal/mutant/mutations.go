@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
@@ -15,11 +17,16 @@ type mutation struct {
 	skew int32
 	// feign says when to report success and not call the real plugin.
 	feign func(*v1alpha1.Rollout) bool
-	// meddle runs before each SetWeight.
-	meddle meddling
+	// config replaces the Rollout's plugin config.
+	config string
+	// before runs before each SetWeight, and after once the real plugin has done that or a header step.
+	before, after meddling
 }
 
-type meddling func(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error
+type (
+	meddling  func(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error
+	condition func(ro *v1alpha1.Rollout, weight int32) bool
+)
 
 func (m mutation) feigns(ro *v1alpha1.Rollout) bool { return m.feign != nil && m.feign(ro) }
 
@@ -30,18 +37,52 @@ func (m mutation) skewed(weight int32) int32 {
 	return min(weight+m.skew, 100)
 }
 
+// shown returns the Rollout as the real plugin is to see it.
+func (m mutation) shown(ro *v1alpha1.Rollout) *v1alpha1.Rollout {
+	if m.config != "" {
+		ro = ro.DeepCopy()
+		ro.Spec.Strategy.Canary.TrafficRouting.Plugins["argoproj-labs/gatewayAPI"] = json.RawMessage(m.config)
+	}
+	return ro
+}
+
 var mutations = map[string]mutation{
 	"weight-off":             {skew: 4},
-	"one-percent-left":       {feign: aborted, meddle: abortTo(1)},
+	"one-percent-left":       {feign: aborted, before: abortTo(1)},
 	"abort-ignored":          {feign: aborted},
-	"neighbour-route-edited": {meddle: editNeighbourRoutes},
-	"neighbour-rule-deleted": {meddle: deleteNeighbourRules},
-	"header-rule-leaked":     {feign: aborted, meddle: abortTo(0)},
-	"brief-outage":           {meddle: briefOutage},
+	"neighbour-route-edited": {before: editNeighbourRoutes},
+	"neighbour-rule-deleted": {before: only(firstStep, deleteNeighbourRules)},
+	"header-rule-leaked":     {feign: aborted, before: abortTo(0)},
 	"nothing-done":           {feign: func(*v1alpha1.Rollout) bool { return true }},
+
+	// Wrong only briefly.
+	"brief-outage":         {before: briefOutage},
+	"all-before-a-step":    {before: briefly(firstStep, time.Second, weigh(100))},
+	"all-after-an-abort":   {after: briefly(justAborted, time.Second, weigh(100))},
+	"all-by-a-second-rule": {before: briefly(firstStep, 8*time.Second, addCanaryRule(homePage))},
+	"dip-between-steps":    {before: briefly(laterStep, 0, weigh(0))},
+	"abort-relapses":       {after: briefly(justAborted, 0, weigh(10))},
+	"header-rule-relapses": {after: briefly(justAborted, 0, addCanaryRule(testers))},
+	"rules-swapped":        {before: briefly(firstStep, 0, swapRules)},
+	"edits-overwritten":    {before: briefly(firstStep, 200*time.Millisecond, func(*gatewayv1.HTTPRoute, *gatewayv1.HTTPRouteRule) {})},
+
+	// Wrong only in part.
+	"annotation-left":        {before: only(firstStep, annotate)},
+	"other-routes-ignored":   {config: `{"httpRoute": "app"}`},
+	"timeout-dropped":        {after: dropCopiedTimeouts},
+	"unknown-fields-dropped": {before: only(firstStep, weighThroughTypes)},
 }
 
 func aborted(ro *v1alpha1.Rollout) bool { return ro.Status.Abort }
+
+func only(when condition, meddle meddling) meddling {
+	return func(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error {
+		if !when(ro, weight) {
+			return nil
+		}
+		return meddle(ctx, r, ro, weight)
+	}
+}
 
 // abortTo answers an abort by setting the canary's weight, and by nothing else.
 func abortTo(canary int32) meddling {
@@ -49,10 +90,13 @@ func abortTo(canary int32) meddling {
 		if !aborted(ro) {
 			return nil
 		}
-		return r.editOwnRules(ctx, ro, func(refs []gatewayv1.HTTPBackendRef) {
-			refs[0].Weight, refs[1].Weight = new(100-canary), &canary
-		})
+		return r.editOwnRoute(ctx, ro, weigh(canary))
 	}
+}
+
+// weighThroughTypes writes the right weight, but through Go types, which drop the fields that they lack.
+func weighThroughTypes(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error {
+	return r.editOwnRoute(ctx, ro, weigh(weight))
 }
 
 // editNeighbourRoutes changes the weight of a lone backend, which no request can notice.
@@ -64,32 +108,24 @@ func editNeighbourRoutes(ctx context.Context, r routes, ro *v1alpha1.Rollout, we
 	})
 }
 
-func deleteNeighbourRules(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error {
-	return r.edit(ctx, ro, func(route *gatewayv1.HTTPRoute) {
-		if i := slices.IndexFunc(route.Spec.Rules, ownedBy(ro)); weight > 0 && i >= 0 {
-			route.Spec.Rules = route.Spec.Rules[i : i+1]
-		}
+func deleteNeighbourRules(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ int32) error {
+	return r.editOwnRoute(ctx, ro, func(route *gatewayv1.HTTPRoute, own *gatewayv1.HTTPRouteRule) {
+		route.Spec.Rules = []gatewayv1.HTTPRouteRule{*own}
 	})
 }
 
-// briefOutage points the Rollout's rule at the wrong port for half a second, on the way from one step to the next.
-func briefOutage(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error {
-	last := ro.Status.Canary.Weights
-	if last == nil || last.Canary.Weight == 0 || weight <= last.Canary.Weight || weight == 100 {
-		return nil
-	}
-	// A gateway that batches changes takes the first one after a quiet spell at once, and could drop a later one.
-	time.Sleep(3 * time.Second)
-	movePorts := func(by int32) error {
-		return r.editOwnRules(ctx, ro, func(refs []gatewayv1.HTTPBackendRef) {
-			for _, ref := range refs {
-				*ref.Port += by
+func annotate(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ int32) error {
+	return r.editOwnRoute(ctx, ro, func(route *gatewayv1.HTTPRoute, _ *gatewayv1.HTTPRouteRule) {
+		metav1.SetMetaDataAnnotation(&route.ObjectMeta, "example.com/canary", ro.Name)
+	})
+}
+
+func dropCopiedTimeouts(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ int32) error {
+	return r.editOwnRoute(ctx, ro, func(route *gatewayv1.HTTPRoute, _ *gatewayv1.HTTPRouteRule) {
+		for i, rule := range route.Spec.Rules {
+			if len(rule.Matches[0].Headers) > 0 {
+				route.Spec.Rules[i].Timeouts = nil
 			}
-		})
-	}
-	if err := movePorts(1000); err != nil {
-		return err
-	}
-	time.Sleep(500 * time.Millisecond)
-	return movePorts(-1000)
+		}
+	})
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"os"
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
@@ -37,7 +40,7 @@ func connect() (routes, error) {
 // edit shows change every route in the Rollout's namespace, and writes those that it changed.
 func (r routes) edit(ctx context.Context, ro *v1alpha1.Rollout, change func(*gatewayv1.HTTPRoute)) error {
 	client := r.Namespace(ro.Namespace)
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.RetryOnConflict(wait.Backoff{Steps: 200, Duration: time.Millisecond}, func() error {
 		list, err := client.List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
@@ -62,13 +65,12 @@ func (r routes) edit(ctx context.Context, ro *v1alpha1.Rollout, change func(*gat
 	})
 }
 
-// editOwnRules shows change the stable and the canary reference, in that order, of each rule that has both.
-func (r routes) editOwnRules(ctx context.Context, ro *v1alpha1.Rollout, change func([]gatewayv1.HTTPBackendRef)) error {
+// editOwnRoute shows change each route that has a rule of the Rollout's, and the first such rule. Its references are
+// stable and the canary, in that order.
+func (r routes) editOwnRoute(ctx context.Context, ro *v1alpha1.Rollout, change func(*gatewayv1.HTTPRoute, *gatewayv1.HTTPRouteRule)) error {
 	return r.edit(ctx, ro, func(route *gatewayv1.HTTPRoute) {
-		for _, rule := range route.Spec.Rules {
-			if ownedBy(ro)(rule) {
-				change(rule.BackendRefs)
-			}
+		if i := slices.IndexFunc(route.Spec.Rules, ownedBy(ro)); i >= 0 {
+			change(route, &route.Spec.Rules[i])
 		}
 	})
 }
