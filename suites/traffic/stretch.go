@@ -71,18 +71,25 @@ func (s scan) above(start int, limit float64, hit func(Record) bool) (from, to i
 	if limit >= 1 {
 		return 0, 0, false
 	}
-	sums, lengths := make([]float64, len(excesses)), make([]int, len(excesses))
+	// Each alternative is a share that is too high, with the evidence for it in the run that favours it most.
+	alternatives, starts := make([]alternative, len(excesses)), make([]int, len(excesses))
+	for k, part := range excesses {
+		rest := (1 - limit) * (1 - part)
+		alternatives[k], starts[k] = alternative{hit: evidence(1-rest, limit), other: evidence(rest, 1-limit)}, start
+	}
 	for i := start; i < len(s.answers); i++ {
-		for k, part := range excesses {
-			if rest := (1 - limit) * (1 - part); hit(s.answers[i]) {
-				sums[k] += evidence(1-rest, limit)
+		isHit := hit(s.answers[i])
+		for k := range alternatives {
+			a := &alternatives[k]
+			if isHit {
+				a.evidence += a.hit
 			} else {
-				sums[k] += evidence(rest, 1-limit)
+				a.evidence += a.other
 			}
-			if lengths[k]++; sums[k] <= 0 {
-				sums[k], lengths[k] = 0, 0
-			} else if sums[k] >= s.threshold {
-				return i + 1 - lengths[k], i + 1, true
+			if a.evidence <= 0 {
+				a.evidence, starts[k] = 0, i+1
+			} else if a.evidence >= s.threshold {
+				return starts[k], i + 1, true
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 type spell struct{ seconds, share float64 }
 
 func simulate(random *rand.Rand, spells []spell) []Record {
-	var records []Record
+	records := make([]Record, 0, 1000)
 	for _, s := range spells {
 		for range int(s.seconds * float64(time.Second) / float64(probeInterval)) {
 			record := Record{At: time.Unix(0, 0).Add(time.Duration(len(records)) * probeInterval), Who: "v1"}
