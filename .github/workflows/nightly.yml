@@ -19,7 +19,7 @@ jobs:
       cells: ${{ steps.list.outputs.cells }}
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0} # the plugin takes its version from the history
       - uses: actions/setup-go@v6
         with: {go-version: "1.26"}
       - run: make dist PLATFORMS=linux/amd64 BASE_IMAGE=none

@@ -18,11 +18,12 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0} # hack/apidiff needs the last release
       - uses: actions/setup-go@v6
         with: {go-version: "1.26"}
       - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
       - run: make lint
+      - run: hack/apidiff
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
   test:
@@ -30,7 +31,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0} # the plugin takes its version from the history
       - uses: actions/setup-go@v6
         with: {go-version: "1.26"}
       - uses: ./.github/actions/embedded
@@ -48,7 +49,7 @@ jobs:
         cluster: [kind, embedded]
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0} # the plugin takes its version from the history
       - uses: actions/setup-go@v6
         with: {go-version: "1.26"}
       - if: matrix.cluster == 'embedded'

@@ -15,7 +15,7 @@ jobs:
       cells: ${{ steps.list.outputs.cells }}
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0} # the plugin takes its version from the history
       # Nothing that another run cached goes into a release.
       - uses: actions/setup-go@v6
         with: {go-version: "1.26", check-latest: true, cache: false}
