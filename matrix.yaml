@@ -181,6 +181,14 @@ knownIssues:
     reason: >-
       When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
       1 of 3,652 requests with that header reached the user's backend. Do not append rules to a route in the middle of a canary.
+  - spec: stable-listed-twice
+    check: split
+    provider: envoy
+    # The route says 53, 20 and 27, and 20 of 73 is 27.4%. A sample of 300 answers stays in this range 999 times in 1,000.
+    canaryPercent: {min: 19, max: 37}
+    reason: >-
+      When a rule has two references to the same pods, Envoy serves only the first and leaves the second's weight out of the
+      total. So a step of 20% gives the canary 27%, although the route's weights are right. List each Service once in a rule.
   - spec: udp
     check: failed-requests
     provider: envoy
