@@ -19,10 +19,10 @@ const (
 )
 
 // follow stores the Rollout, and gives the rig a plugin whose follower is on.
-func (r *rig) follow(verbs string, args ...string) {
+func (r *rig) follow(verbs string) {
 	r.t.Helper()
 	r.store()
-	r.ownPlugin(r.confined(verbs, watchSlices), io.Discard, append(args, "-follower=true")...)
+	r.ownPlugin(r.confined(verbs, watchSlices), io.Discard, "-follower=true")
 }
 
 func (r *rig) lastWake() string {

@@ -87,7 +87,8 @@ func TestWhatASyncRevertsIsRepaired(t *testing.T) {
 			for _, weight := range []int32{0, 20} {
 				r.ok(r.setWeight(weight))
 				revert(web)
-				r.Expect(r.verify(weight) == types.Verified).To(Equal(name == "annotation removed"), "only the spec holds a step")
+				verified := r.verify(weight) == types.Verified
+				r.Expect(verified).To(Equal(name == "annotation removed"), "only the spec holds a step")
 				r.ok(r.setWeight(weight))
 				web.expect(fmt.Sprintf("stable=%d canary=%d", 100-weight, weight), "beta: canary=1")
 				r.Expect(web.inProgress()).To(BeTrue())

@@ -202,7 +202,8 @@ func TestTrafficGoesBackUnaskedOnlyToAStableThatHasThePods(t *testing.T) {
 			w := newWorld(t)
 			w.setWeight(80)
 			c.change(w)
-			w.Expect(w.do(Request{Method: c.method}).share == 0).To(Equal(c.back))
+			wentBack := w.do(Request{Method: c.method}).share == 0
+			w.Expect(wentBack).To(Equal(c.back))
 		})
 	}
 }
@@ -267,7 +268,8 @@ func TestWhatVerifyWeightAnswers(t *testing.T) {
 			a := w.setWeight(c.weight)
 			verified, notes, err := a.Verify(a.Progress)
 			w.Expect(verified).To(Equal(c.want))
-			w.Expect(len(notes) > 0).To(Equal(c.event))
+			warned := len(notes) > 0
+			w.Expect(warned).To(Equal(c.event))
 			w.Expect(err != nil).To(Equal(c.fails))
 		})
 	}

@@ -62,7 +62,7 @@ func (p *pass) run(ctx context.Context, req decide.Request) {
 func (p *pass) remember() {
 	m := p.memory
 	if p.invalid == nil {
-		maps.DeleteFunc(m.routes, func(key routeKey, r *routeMemory) bool {
+		maps.DeleteFunc(m.routes, func(_ routeKey, r *routeMemory) bool {
 			current := slices.ContainsFunc(p.outcomes, func(o decide.Outcome) bool { return !o.Skipped && o.Target.String() == r.target.String() })
 			return !r.changed && (!current || !p.call.Phase.InProgress())
 		})
