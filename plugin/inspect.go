@@ -1,8 +1,14 @@
 package plugin
 
 import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/trueweight/trueweight/plugin/config"
@@ -29,7 +35,7 @@ func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructu
 			ruleNames = named.RuleNames
 		}
 	}
-	found, err := route.Inspect(route.New(kind, live.Object), decide.Subject(ro, cfg, ruleNames))
+	found, err := route.Inspect(wrap(live), decide.Subject(ro, cfg, ruleNames))
 	for _, r := range found.Sources {
 		sources = append(sources, Rule(r))
 	}
@@ -37,6 +43,21 @@ func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructu
 		copies = append(copies, Rule(r))
 	}
 	return sources, copies, err
+}
+
+// Unrelated reports whether an error of Rules means that the route refers to neither of the Rollout's Services.
+// The plugin passes over such a route if only a selector chose it.
+func Unrelated(err error) bool { return errors.Is(err, route.ErrUnrelated) }
+
+// Unresolved says which gateway reports that it cannot use a Service of the route, and why. It is empty if none does.
+// The plugin gives such a canary no traffic.
+func Unresolved(live *unstructured.Unstructured, service string) string {
+	return wrap(live).Unresolved(service)
+}
+
+// ChangedBy returns the Rollouts for which the plugin has changed a route and not yet put it back, in order.
+func ChangedBy(live *unstructured.Unstructured) []types.NamespacedName {
+	return slices.SortedFunc(maps.Keys(wrap(live).Records()), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
 }
 
 // AbortStallsAt returns the weight at which an abort of the Rollout's last step would stay for ever, or 0.

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -10,7 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 )
@@ -18,18 +17,16 @@ import (
 const cannotStart = `. The controller cannot start that, and Rollouts 1.7 and 1.8 then log only "exec: Stdout already set"`
 
 // architectures returns those of the Linux nodes that the controller's node selector allows.
-func (e *exam) architectures(ctx context.Context) []string {
+func (e *exam) architectures() []string {
 	if e.Arch != "" {
 		return []string{e.Arch}
 	}
-	var selector client.MatchingLabels
-	if e.controller.pod != nil {
-		selector = e.controller.pod.NodeSelector
-	}
-	var nodes corev1.NodeList
-	e.readable("Nodes", e.client.List(ctx, &nodes, selector))
 	var found []string
-	for _, node := range nodes.Items {
+	for _, o := range e.byKind[nodeKind] {
+		node := decode[corev1.Node](e, o)
+		if node == nil || !e.controller.nodes().Matches(labels.Set(node.Labels)) {
+			continue
+		}
 		if info := node.Status.NodeInfo; info.OperatingSystem != "windows" && info.Architecture != "" {
 			found = append(found, info.Architecture)
 		}
@@ -56,6 +53,8 @@ func (e *exam) checkBinary(architectures []string) {
 		e.add(Error, "plugin-binary", e.Plugin, "it is "+found.String()+cannotStart, wantedAsset(architectures))
 	case len(architectures) == 0:
 		e.add(Unchecked, "plugin-binary", e.Plugin, fmt.Sprintf("it is %s, and the nodes' architecture is unknown", found), "name the architecture with --arch")
+	case slices.Equal(architectures, []string{found.Arch}):
+		e.Binary = fmt.Sprintf("%s is %s, which the controller can start", e.Plugin, found)
 	default:
 		e.checkArchitecture("plugin-binary", e.Plugin, "it is "+found.String(), found.Arch, architectures)
 	}

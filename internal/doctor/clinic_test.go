@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -25,9 +26,11 @@ import (
 type clinic struct {
 	*apitest.Server
 	patients int
+	// requests counts what doctor has sent.
+	requests atomic.Int64
 }
 
-func newClinic(t *testing.T) *clinic {
+func newClinic(t testing.TB) *clinic {
 	t.Helper()
 	g, c := NewWithT(t), &clinic{Server: apitest.Start(t)}
 	g.Expect(c.examine(t, c.Client.Config, doctor.Options{}).Findings).To(ContainElement(finding(doctor.Error, "kind-not-served", "Rollouts")))
@@ -37,7 +40,7 @@ func newClinic(t *testing.T) *clinic {
 	return c
 }
 
-func read(t *testing.T, path string) string {
+func read(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
@@ -45,7 +48,7 @@ func read(t *testing.T, path string) string {
 }
 
 // apply writes each object, and then its status.
-func (c *clinic) apply(t *testing.T, manifest string) {
+func (c *clinic) apply(t testing.TB, manifest string) {
 	t.Helper()
 	g := NewWithT(t)
 	for document := range strings.SplitSeq(manifest, "\n---\n") {
@@ -58,20 +61,27 @@ func (c *clinic) apply(t *testing.T, manifest string) {
 	}
 }
 
-// admit sets up the healthy installation, changed by pairs of old and new text, and returns the options that examine it.
-func (c *clinic) admit(t *testing.T, changes ...string) doctor.Options {
+// installation returns the healthy one, changed by pairs of old and new text.
+func installation(t testing.TB, namespace string, changes ...string) string {
+	t.Helper()
+	manifest := read(t, "testdata/healthy.yaml")
+	for ; len(changes) > 0; changes = changes[2:] {
+		NewWithT(t).Expect(manifest).To(ContainSubstring(changes[0]))
+		manifest = strings.Replace(manifest, changes[0], changes[1], 1)
+	}
+	return strings.ReplaceAll(manifest, "NS", namespace)
+}
+
+// admit sets up an installation, and returns the options that examine it.
+func (c *clinic) admit(t testing.TB, changes ...string) doctor.Options {
 	t.Helper()
 	g := NewWithT(t)
 	c.patients++
-	namespace, manifest := fmt.Sprint("case-", c.patients), read(t, "testdata/healthy.yaml")
-	for ; len(changes) > 0; changes = changes[2:] {
-		g.Expect(manifest).To(ContainSubstring(changes[0]))
-		manifest = strings.Replace(manifest, changes[0], changes[1], 1)
-	}
+	namespace := fmt.Sprint("case-", c.patients)
 	// Deployments are looked for in all namespaces, so those of earlier tests must go.
 	g.Expect(c.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(fmt.Sprint("case-", c.patients-1)))).To(Succeed())
 	g.Expect(c.Client.ApplyAll(t.Context(), install.Namespace(namespace))).To(Succeed())
-	c.apply(t, strings.ReplaceAll(manifest, "NS", namespace))
+	c.apply(t, installation(t, namespace, changes...))
 	return doctor.Options{Namespace: namespace, ControllerNamespace: namespace}
 }
 
@@ -80,11 +90,12 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // examine fails the test if doctor sends anything that could change the cluster.
-func (c *clinic) examine(t *testing.T, config *rest.Config, options doctor.Options) doctor.Diagnosis {
+func (c *clinic) examine(t testing.TB, config *rest.Config, options doctor.Options) doctor.Diagnosis {
 	t.Helper()
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			c.requests.Add(1)
 			if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/subjectaccessreviews") {
 				t.Errorf("doctor sent %s %s", r.Method, r.URL)
 			}

@@ -2,21 +2,24 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	appsv1 "k8s.io/api/apps/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
 	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin/config"
 )
+
+const configMapName = "argo-rollouts-config"
 
 // controller is the Argo Rollouts controller. Its version is empty, and its pod nil, when they are unknown.
 type controller struct {
@@ -24,24 +27,52 @@ type controller struct {
 	pod                         *corev1.PodSpec
 }
 
-func (e *exam) checkController(ctx context.Context) {
-	e.findController(ctx)
-	architectures := e.architectures(ctx)
-	e.checkRegistration(ctx, architectures)
+// nodes selects the nodes that it may run on.
+func (c controller) nodes() labels.Selector {
+	if c.pod == nil {
+		return labels.Everything()
+	}
+	return labels.SelectorFromSet(c.pod.NodeSelector)
+}
+
+func (e *exam) defaultControllerNamespace() string {
+	return cmp.Or(e.ControllerNamespace, install.RolloutsNamespace)
+}
+
+func (e *exam) checkController() {
+	architectures := e.architectures()
+	e.checkRegistration(architectures)
 	e.checkBinary(architectures)
 }
 
-func (e *exam) findController(ctx context.Context) {
-	e.controller = controller{namespace: cmp.Or(e.ControllerNamespace, install.RolloutsNamespace), account: install.RolloutsAccount}
-	var deployments appsv1.DeploymentList
-	if !e.readable("Deployments of all namespaces", e.client.List(ctx, &deployments)) &&
-		e.client.List(ctx, &deployments, client.InNamespace(e.controller.namespace)) != nil {
-		return
+var releaseTag = regexp.MustCompile(`^v?\d+\.\d+(\.\d+)?`)
+
+// imagesOf returns the last part of the name of each of a Deployment's images, and its version if the tag tells.
+func imagesOf(deployment *appsv1.Deployment) map[string]string {
+	versions := map[string]string{}
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		tagged, _, _ := strings.Cut(container.Image, "@")
+		if tag, err := name.NewTag(tagged); err == nil {
+			versions[path.Base(tag.RepositoryStr())] = releaseTag.FindString(tag.TagStr())
+		}
 	}
-	e.deployments = deployments.Items
+	return versions
+}
+
+// findController goes through the Deployments, and notes their images on the way.
+func (e *exam) findController() {
+	e.controller, e.images = controller{namespace: e.defaultControllerNamespace(), account: install.RolloutsAccount}, map[string][]string{}
 	var namespaces []string
-	for _, d := range e.deployments {
-		version, found := running(d, "argo-rollouts")
+	for _, o := range e.byKind[deploymentKind] {
+		d, err := manifest.Decode[appsv1.Deployment](o)
+		if err != nil {
+			continue // Most Deployments have nothing to do with canaries. One that a Rollout refers to is reported then.
+		}
+		images := imagesOf(d)
+		for image, version := range images {
+			e.images[image] = append(e.images[image], version)
+		}
+		version, found := images["argo-rollouts"]
 		found = found || d.Labels["app.kubernetes.io/component"] == "rollouts-controller" && !strings.Contains(d.Name, "dashboard")
 		if !found || (e.ControllerNamespace != "" && d.Namespace != e.ControllerNamespace) {
 			continue
@@ -52,7 +83,7 @@ func (e *exam) findController(ctx context.Context) {
 		}
 	}
 	switch {
-	case len(namespaces) == 0:
+	case len(namespaces) == 0 && e.covers(deploymentKind, e.controller.namespace):
 		e.add(Warning, "controller-not-found", "cluster",
 			fmt.Sprintf("no Deployment runs Argo Rollouts, so ServiceAccount %s/%s is taken to be the controller's", e.controller.namespace, e.controller.account),
 			"install Argo Rollouts, or name its namespace with --controller-namespace")
@@ -69,13 +100,13 @@ type registration struct {
 	Location string `json:"location"`
 }
 
-func (e *exam) checkRegistration(ctx context.Context, architectures []string) {
-	key := client.ObjectKey{Namespace: e.controller.namespace, Name: "argo-rollouts-config"}
-	object := "ConfigMap " + key.String()
-	var configMap corev1.ConfigMap
-	if !e.readable(object, client.IgnoreNotFound(e.client.Get(ctx, key, &configMap))) {
+func (e *exam) checkRegistration(architectures []string) {
+	object := fmt.Sprintf("ConfigMap %s/%s", e.controller.namespace, configMapName)
+	configMap, _ := find[corev1.ConfigMap](e, configMapKind, e.controller.namespace, configMapName)
+	if configMap == nil && !e.covers(configMapKind, e.controller.namespace) {
 		return
 	}
+	configMap = cmp.Or(configMap, &corev1.ConfigMap{})
 	var plugins []registration
 	if err := yaml.Unmarshal([]byte(configMap.Data["trafficRouterPlugins"]), &plugins); err != nil {
 		e.add(Error, "plugin-not-registered", object, "trafficRouterPlugins is not a list of plugins: "+err.Error(),
@@ -93,37 +124,4 @@ func (e *exam) checkRegistration(ctx context.Context, architectures []string) {
 	}
 	e.add(Error, "plugin-not-registered", object, "trafficRouterPlugins does not list "+config.PluginName,
 		"add it with its location, as deploy/helm-values.yaml does, then restart the controller")
-}
-
-// checkAccess asks the API server what the controller, and so the plugin, may do. The review is not stored.
-func (e *exam) checkAccess(ctx context.Context, namespace, resource, name string, verbs ...string) {
-	c := e.controller
-	object := fmt.Sprintf("ServiceAccount %s/%s", c.namespace, c.account)
-	var denied []string
-	for _, verb := range verbs {
-		review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:   fmt.Sprintf("system:serviceaccount:%s:%s", c.namespace, c.account),
-			Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + c.namespace},
-			ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Group: gatewayv1.GroupName, Resource: resource, Namespace: namespace, Name: name, Verb: verb,
-			},
-		}}
-		if !e.readable("the permissions of "+object, e.client.Create(ctx, &review)) {
-			return
-		}
-		if !review.Status.Allowed {
-			denied = append(denied, verb)
-		}
-	}
-	if len(denied) == 0 {
-		return
-	}
-	problem, manifest := fmt.Sprintf("it may not %s %s", strings.Join(denied, " or "), resource), "deploy/rbac.yaml"
-	if namespace != "" {
-		problem += " in " + namespace
-	}
-	if strings.HasPrefix(resource, "gateway") {
-		manifest = "deploy/rbac-mirror.yaml"
-	}
-	e.add(Error, "rbac-missing", object, problem, fmt.Sprintf("grant it that in the API group %s, as %s does", gatewayv1.GroupName, manifest))
 }

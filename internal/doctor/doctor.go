@@ -1,4 +1,7 @@
-// Package doctor reads a cluster and says why a canary will not work there. It changes nothing.
+// Package doctor says why a canary will not work, from a cluster or from manifests. It changes nothing.
+//
+// Either source fills a snapshot, and the same checks then read only that. What a step does to a route is never worked
+// out here: the plugin's own planner is asked.
 package doctor
 
 import (
@@ -8,13 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
@@ -28,120 +29,138 @@ type Options struct {
 	Plugin string
 	// Arch is the architecture that it must run on, in place of the nodes'.
 	Arch string
+	// Migrate adds how each Rollout will behave differently from under the community plugin.
+	Migrate bool
+	// Progress is told of each list that is read from a cluster.
+	Progress func(format string, args ...any)
 }
 
 type exam struct {
 	Options
 	Diagnosis
-	client *kube.Client
-	// served has the version in which the cluster prefers to serve each kind.
-	served      map[schema.GroupKind]schema.GroupVersionKind
-	deployments []appsv1.Deployment
-	controller  controller
-	// Many Rollouts share these, so each is read once.
-	gateways map[client.ObjectKey]*gateway
-	policies map[string][]policy
+	*snapshot
+	seen map[Finding]bool
+	// names are those of the Rollout in hand and of its objects, in which otherwise equal findings may differ.
+	names sets.Set[string]
+
+	canaries   []*canary
+	controller controller
+	// images has the versions in which Deployments run each image, by the last part of its name.
+	images   map[string][]string
+	routes   map[routeTag][]*route
+	gateways map[types.NamespacedName]*gateway
+	policies map[routeTag][]policy
+	// needs are the rights that the plugin needs, in the order in which they came up.
+	needs []right
 }
 
-// Examine returns the findings, gravest first. It checks Options.Plugin even if there is no cluster to connect to.
-func Examine(ctx context.Context, connect func() (*rest.Config, error), options Options) Diagnosis {
-	e := &exam{
-		Options:   options,
+func newExam(options Options, s *snapshot) *exam {
+	return &exam{
+		Options: options, snapshot: s, seen: map[Finding]bool{}, gateways: map[types.NamespacedName]*gateway{},
 		Diagnosis: Diagnosis{Format: "trueweight-diagnosis", Version: 1, Rollouts: []string{}, Findings: []Finding{}},
-		gateways:  map[client.ObjectKey]*gateway{}, policies: map[string][]policy{},
 	}
-	if err := e.connect(connect); err != nil {
-		e.add(Unchecked, "no-cluster", "cluster", err.Error(), "name a cluster that answers with --kubeconfig and --context")
+}
+
+// Examine returns the findings in a cluster, gravest first. It checks Options.Plugin even if there is no cluster to connect to.
+func Examine(ctx context.Context, connect func() (*rest.Config, error), options Options) Diagnosis {
+	e := newExam(options, newSnapshot(true))
+	api, err := dial(e, connect)
+	if err != nil {
+		e.add(Unchecked, "no-cluster", "cluster", err.Error(), "name a cluster that answers with --kubeconfig and --context, or manifests with -f")
 		e.checkBinary(strings.Fields(e.Arch))
-	} else {
-		e.checkController(ctx)
-		e.checkRollouts(ctx)
+		return e.sorted()
 	}
-	slices.SortStableFunc(e.Findings, func(a, b Finding) int {
-		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
-	})
+	api.fill(ctx)
+	if e.Complete = e.covers(manifest.Rollout, e.Namespace); e.serves(manifest.Rollout) {
+		e.check()
+	} else {
+		e.checkController()
+		e.add(Error, "kind-not-served", "cluster", "it does not serve Rollouts", "install Argo Rollouts with its CRDs")
+	}
+	api.checkRights(ctx)
+	e.Complete = e.Complete && ctx.Err() == nil
+	return e.sorted()
+}
+
+// ExamineFiles returns the findings in manifests, gravest first.
+func ExamineFiles(objects manifest.Objects, options Options) Diagnosis {
+	e := newExam(options, newSnapshot(false))
+	e.put(objects...)
+	e.findCanaries()
+	e.findController()
+	e.Complete = true
+	e.check()
+	e.add(Unchecked, "needs-cluster", "cluster", "manifests do not show whether the controller has loaded the plugin and may update routes, "+
+		"whether gateways accept the routes, or which Services have endpoints", "run doctor without -f as well")
+	return e.sorted()
+}
+
+func (e *exam) sorted() Diagnosis {
+	slices.SortStableFunc(e.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
 	return e.Diagnosis
 }
 
-// canary is a Rollout that uses the plugin, and its settings.
-type canary struct {
-	*rolloutsv1.Rollout
-	strategy *rolloutsv1.CanaryStrategy
-	config   config.Config
-}
-
-func (c canary) object() string { return fmt.Sprintf("Rollout %s/%s", c.Namespace, c.Name) }
-
-func (e *exam) checkRollouts(ctx context.Context) {
-	if _, ok := e.served[schema.GroupKind{Group: "argoproj.io", Kind: "Rollout"}]; !ok {
-		e.Complete = true
-		e.add(Error, "kind-not-served", "cluster", "it does not serve Rollouts", "install Argo Rollouts with its CRDs")
+func (e *exam) check() {
+	e.checkController()
+	if !e.Complete {
 		return
 	}
-	var rollouts rolloutsv1.RolloutList
-	if err := e.client.List(ctx, &rollouts, client.InNamespace(e.Namespace)); err != nil {
-		e.add(Unchecked, "unreadable", "Rollouts", err.Error(), "name a namespace that you may read with --namespace")
-		return
+	e.indexRoutes()
+	for _, c := range e.canaries {
+		e.checkCanary(c)
 	}
-	for i := range rollouts.Items {
-		if ro := &rollouts.Items[i]; ro.Name == e.Rollout || (e.Rollout == "" && meansThePlugin(ro)) {
-			e.Rollouts = append(e.Rollouts, ro.Namespace+"/"+ro.Name)
-			e.checkRollout(ctx, ro)
-		}
+	if e.live && e.Rollout == "" {
+		e.checkAbandonedRoutes()
 	}
-	e.Complete = ctx.Err() == nil
-	switch place := cmp.Or(e.Namespace, "cluster"); {
+	place, elsewhere := cmp.Or(e.Namespace, "cluster"), "--namespace and --context"
+	if !e.live {
+		place, elsewhere = "manifests", "--namespace and -f"
+	}
+	switch {
 	case len(e.Rollouts) > 0:
 	case e.Rollout != "":
-		e.add(Error, "no-rollouts", place, fmt.Sprintf("it has no Rollout named %q", e.Rollout), "check the name, --namespace and --context")
+		e.add(Error, "no-rollouts", place, fmt.Sprintf("there is no Rollout named %q", e.Rollout), "check the name, "+elsewhere)
 	default:
-		e.add(Warning, "no-rollouts", place, "no Rollout in it uses the plugin",
-			fmt.Sprintf("add %s under a Rollout's strategy.canary.trafficRouting.plugins, or check --namespace and --context", config.PluginName))
+		e.add(Warning, "no-rollouts", place, "no Rollout uses the plugin",
+			fmt.Sprintf("add %s under a Rollout's strategy.canary.trafficRouting.plugins, or check %s", config.PluginName, elsewhere))
 	}
 }
 
-func meansThePlugin(ro *rolloutsv1.Rollout) bool {
-	if strategy := ro.Spec.Strategy.Canary; strategy != nil && strategy.TrafficRouting != nil {
-		for name := range strategy.TrafficRouting.Plugins {
-			if resemblesThePlugin(name) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func resemblesThePlugin(text string) bool {
-	text = strings.ToLower(text)
-	return strings.Contains(text, "gateway") || strings.Contains(text, "trueweight")
-}
-
-func (e *exam) checkRollout(ctx context.Context, ro *rolloutsv1.Rollout) {
-	cfg, err := config.FromRollout(ro)
-	c := canary{ro, ro.Spec.Strategy.Canary, cfg}
-	if err != nil {
-		e.add(Error, "config-invalid", c.object(), err.Error(), "correct strategy.canary as that says")
+func (e *exam) checkCanary(c *canary) {
+	e.names = sets.New(c.Name, c.Namespace, c.stable, c.next, c.config.Namespace)
+	defer func() { e.names = nil }()
+	e.checkSpec(c)
+	if c.invalid != nil {
+		e.add(Error, "config-invalid", c.object(), c.invalid.Error(), "correct strategy.canary as that says")
 		return
 	}
-	for _, warning := range cfg.Warnings {
+	for _, warning := range c.config.Warnings {
 		e.add(Warning, "config-ignored", c.object(), warning, "correct or remove that key of the plugin's settings")
 	}
 	e.checkStepsOnRollouts(c)
 	e.checkAbort(c)
-	backends := e.readBackends(ctx, c)
-	routes := e.readRoutes(ctx, c)
-	for _, r := range routes {
-		e.checkAccess(ctx, c.config.Namespace, r.kind.Resource(), r.Metadata.Name, "get", "update")
-		gateways := e.checkParents(ctx, r)
-		if !e.checkRules(c, r) {
-			continue
-		}
-		e.checkIdleBackend(c, r, backends, gateways)
-		e.checkPolicies(ctx, c, r)
-		for _, g := range gateways {
-			e.checkStepsOnGateway(ctx, c, r, g)
+	e.checkServices(c)
+	e.findRoutes(c)
+	for _, r := range c.routes {
+		e.needs = append(e.needs, right{r.kind.Resource(), c.config.Namespace, r.name(), "get update"})
+		r.gateways = e.checkParents(r.route)
+		e.checkRules(c, r)
+	}
+	e.checkSteps(c)
+	for _, r := range c.usable() {
+		e.checkDeclaredWeights(c, r)
+		e.checkLargeWeights(c, r)
+		e.checkIdleBackend(c, r)
+		e.checkPolicies(c, r)
+		for _, g := range r.gateways {
+			e.checkStepsOnGateway(c, r, g)
 			e.checkKong(c, g)
 		}
 	}
-	e.checkStepsHaveRoutes(c, routes)
+	if e.live && !c.partial {
+		e.checkStanding(c)
+	}
+	if e.Migrate {
+		e.compare(c)
+	}
 }

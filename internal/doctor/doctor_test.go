@@ -37,15 +37,33 @@ func kong(tag string) change {
 
 func traefik(tag string) change { return gateway("traefik.io/gateway-controller", "traefik:"+tag) }
 
+func replicaSet(revision string) string {
+	return `
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  name: shop-` + revision + `
+  namespace: NS
+  labels: &labels {rollouts-pod-template-hash: ` + revision + `}
+  ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: shop, uid: uid, controller: true}]
+spec: {replicas: 4, selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: app, image: app}]}}}
+status: {replicas: 4, readyReplicas: 4, availableReplicas: 4}`
+}
+
 var (
 	noPolicy    = change{"sectionName: checkout", "sectionName: other"}
 	header      = step("setHeaderRoute: {name: beta, match: [{headerName: x, headerValue: {prefix: a}}]}")
-	mirror      = and(noPolicy, step("setMirrorRoute: {name: beta, match: [{method: {exact: GET}}]}"))
+	mirror      = and(change{"- name: checkout\n      backendRefs", "- backendRefs"}, step("setMirrorRoute: {name: beta, match: [{method: {exact: GET}}]}"))
 	halfMirror  = and(mirror, change{"name: beta, match", "name: beta, percentage: 50, match"})
 	allowMirror = settings("httpRoute: shop, allowMirror: true")
 	empty       = change{"[192.0.2.2]}", "[192.0.2.2], conditions: {ready: false}}"}
 	duplicate   = change{"192.0.2.2", "192.0.2.1"}
-	tenOnSix    = and(kong("3.5"), change{"- setWeight: 20", "- setCanaryScale: {replicas: 6}\n        - setWeight: 10"})
+	atTwenty    = change{
+		"currentPodHash: one}", "currentPodHash: two, currentStepIndex: 0, canary: {weights: {canary: {weight: 20}, stable: {weight: 80}}}}" +
+			replicaSet("one") + replicaSet("two"),
+	}
+	tenOnSix = and(kong("3.5"), change{"- setWeight: 20", "- setCanaryScale: {replicas: 6}\n        - setWeight: 10"})
 )
 
 type want = []types.GomegaMatcher
@@ -73,7 +91,7 @@ var cases = []struct {
 	{"location is a bare path", location("/plugins/plugin"), want{fault("plugin-location", "not a file://")}},
 	{"location on no volume", location("file:///plugins2/plugin"), want{warning("plugin-location", "on no volume")}},
 	{"no update", change{"get, update, list", "get, patch"}, want{fault("rbac-missing", "may not update httproutes in case-")}},
-	{"no list for a selector", and(change{", list]", "]"}, settings("httpRouteSelector: {}")), want{fault("rbac-missing", "may not list")}},
+	{"no list for a selector", and(change{", list]", "]"}, settings("httpRouteSelector: {matchLabels: {app: shop}}")), want{fault("rbac-missing", "may not list")}},
 
 	{"no Rollout uses it", change{"argoproj-labs/gatewayAPI: ", "argoproj-labs/contour: "}, want{warning("no-rollouts", "no Rollout")}},
 	{"Rollout has another name for it", change{"argoproj-labs/gatewayAPI: ", "acme/gateway: "}, want{fault("config-invalid", "acme/gateway")}},
@@ -95,7 +113,7 @@ var cases = []struct {
 	{"references to the group core", change{"port: 80, weight", "group: core, port: 80, weight"}, nil},
 
 	{"abort stalls", change{"stableService:", "dynamicStableScale: true\n      abortScaleDownDelaySeconds: 10\n      stableService:"}, want{warning("abort-stalls", "such as 20")}},
-	{"mirror left to Istio", and(halfMirror, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list")}},
+	{"mirror left to Istio", and(halfMirror, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list"), warning("step-unsupported", "mirrored on no HTTPRoute")}},
 	{"mirror on Rollouts 1.9", and(mirror, allowMirror, rollouts("v1.9.2")), want{fault("step-unsupported", "v1.9.2 cannot do a setMirrorRoute")}},
 	{"mirror on unknown Rollouts", and(mirror, allowMirror, rollouts("latest")), want{finding(doctor.Unchecked, "step-unsupported", "1.10 or later")}},
 	{"pingPong on Rollouts 1.9", and(rollouts("v1.9.2"), change{"stableService: stable\n      canaryService: canary", "pingPong: {pingService: canary, pongService: stable}"}), want{fault("step-unsupported", "pingPong")}},
@@ -111,7 +129,7 @@ var cases = []struct {
 
 	{"idle canary empty", empty, want{warning("idle-canary-empty", "onDemand")}},
 	{"idle canary empty on Traefik 2", and(empty, traefik("v2.11.2")), want{fault("idle-canary-empty", "404")}},
-	{"idle canary empty with no weights", and(empty, change{", weight: 100", "", ", weight: 0", ""}), want{fault("idle-canary-empty", "has weight 1")}},
+	{"idle canary empty with no weights", and(empty, change{", weight: 100", "", ", weight: 0", ""}), want{fault("idle-canary-empty", "has weight 1"), warning("weights-differ", "canary 50%")}},
 	{"empty while a canary starts", and(empty, change{"currentPodHash: one", "currentPodHash: two"}), nil},
 	{"empty but on demand", and(empty, traefik("v2.11.2"), settings("httpRoute: shop, canaryBackend: onDemand"), change{", {name: canary, port: 80, weight: 0}", ""}), nil},
 	{"idle canary duplicates stable", duplicate, want{finding(doctor.Note, "idle-canary-duplicate", "same pods")}},
@@ -119,6 +137,12 @@ var cases = []struct {
 	{"Kong of unknown version", kong("nightly"), want{finding(doctor.Unchecked, "kong-outdated", "3.1.4")}},
 	{"Kong rounds", tenOnSix, want{warning("kong-rounding", "asks for 10%, but Kong rounds weights by pod, and with 6 canary and 4 stable pods sends 6.38%")}},
 	{"Kong's remedy works", and(tenOnSix, settings("httpRoute: shop, weightScale: 655")), nil},
+
+	{"InvalidSpec", change{"currentPodHash: one", `currentPodHash: one, conditions: [{type: InvalidSpec, status: "True", reason: InvalidSpec, message: no such template, lastUpdateTime: "2026-01-01T00:00:00Z", lastTransitionTime: "2026-01-01T00:00:00Z"}]`}, want{fault("rollout-invalid", "no such template")}},
+	{"at its step", and(atTwenty, change{"weight: 100", "weight: 80", "weight: 0", "weight: 20"}), nil},
+	{"reset by a sync", atTwenty, want{warning("weights-differ", "has the shares stable 100%, and Rollout case-")}},
+	{"held by the gateway", and(atTwenty, change{"weight: 100", "weight: 80", "weight: 0", "weight: 20", `"True", reason: Accepted`, `"False", reason: Invalid`}), want{fault("route-not-accepted", "Invalid"), warning("step-held", "holding it at steps[0]")}},
+	{"left by a deleted Rollout", change{"labels: {app: shop}}", `annotations: {trueweight.github.io/gatewayapi-state: '{"version":1,"rollouts":{"NS/gone":{"revision":"v2"}}}'}}`}, want{warning("route-abandoned", "/gone, which has been deleted")}},
 
 	{"policy on a copied rule", header, want{fault("policy-bypassed", "sectionName: beta")}},
 	{"policy with one target", and(header, change{"targetRefs: [", "targetRef: ", "checkout}]", "checkout}"}), want{fault("policy-bypassed", "rule checkout")}},
@@ -165,7 +189,7 @@ func TestBrokenClusters(t *testing.T) {
 	})
 	t.Run("percentage on CRDs that drop it", func(t *testing.T) {
 		NewWithT(t).Expect(c.InstallGatewayAPI(t.Context(), "v1.2.1", matrix.Standard)).To(Succeed())
-		expect(t, c.admit(t, and(halfMirror, allowMirror, change{"- name: checkout\n      backendRefs", "- backendRefs", "status: {supportedFeatures", "#"})...),
+		expect(t, c.admit(t, and(halfMirror, allowMirror, change{"status: {supportedFeatures", "#"})...),
 			fault("step-unsupported", "no field for one"))
 	})
 }

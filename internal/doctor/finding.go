@@ -1,7 +1,8 @@
 package doctor
 
 import (
-	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,16 +19,24 @@ const (
 	Note      Severity = "note"
 )
 
-var severities = []Severity{Error, Warning, Unchecked, Note}
+func (s Severity) rank() int { return slices.Index([]Severity{Error, Warning, Unchecked, Note}, s) }
 
 // Finding is one problem and what to change.
 type Finding struct {
 	Severity Severity `json:"severity"`
 	// Code is stable, for scripts.
-	Code    string `json:"code"`
-	Object  string `json:"object"`
+	Code   string `json:"code"`
+	Object string `json:"object"`
+	// Source is the file and line of an object that was read from manifests.
+	Source  string `json:"source,omitempty"`
 	Problem string `json:"problem"`
-	Remedy  string `json:"remedy"`
+	// Before and After say what the community plugin does and what this one does, where they differ.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	Remedy string `json:"remedy"`
+
+	// pattern is the same for findings that differ only in the names of objects.
+	pattern string
 }
 
 // Diagnosis is all that one examination found.
@@ -36,37 +45,59 @@ type Diagnosis struct {
 	Version int    `json:"version"`
 	// Complete is false when not even the Rollouts could be read.
 	Complete bool `json:"complete"`
+	// Binary says what Options.Plugin is, if nothing is wrong with it.
+	Binary string `json:"binary,omitempty"`
 	// Rollouts are those that were examined.
 	Rollouts []string  `json:"rollouts"`
 	Findings []Finding `json:"findings"`
 }
 
 // Count returns how many findings have the severity.
-func (d Diagnosis) Count(severity Severity) int {
-	return len(slices.DeleteFunc(slices.Clone(d.Findings), func(f Finding) bool { return f.Severity != severity }))
+func (d Diagnosis) Count(severity Severity) (n int) {
+	for _, f := range d.Findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
 }
 
-// String is the diagnosis for a terminal.
-func (d Diagnosis) String() string {
-	var text strings.Builder
-	for _, f := range d.Findings {
-		fmt.Fprintf(&text, "%s: %s [%s]\n    %s\n    Fix: %s\n\n", f.Severity, f.Object, f.Code, f.Problem, f.Remedy)
-	}
-	fmt.Fprintf(&text, "Rollouts examined: %d. Errors: %d, warnings: %d, checks not made: %d.\n",
-		len(d.Rollouts), d.Count(Error), d.Count(Warning), d.Count(Unchecked))
-	return text.String()
+// DownTo returns the diagnosis without the findings that are less grave than the severity.
+func (d Diagnosis) DownTo(severity Severity) Diagnosis {
+	d.Findings = slices.DeleteFunc(slices.Clone(d.Findings), func(f Finding) bool { return f.Severity.rank() > severity.rank() })
+	return d
 }
 
 func (e *exam) add(severity Severity, code, object, problem, remedy string) {
-	if f := (Finding{severity, code, object, problem, remedy}); !slices.Contains(e.Findings, f) {
-		e.Findings = append(e.Findings, f)
+	e.record(Finding{Severity: severity, Code: code, Object: object, Problem: problem, Remedy: remedy})
+}
+
+var possibleName = regexp.MustCompile(`\b[a-z0-9]([-a-z0-9.]*[a-z0-9])?`)
+
+func (e *exam) record(f Finding) {
+	if f.Source = e.sources[f.Object]; e.seen[f] {
+		return
+	}
+	e.seen[f] = true
+	own := possibleName.FindAllString(f.Object, -1)
+	f.pattern = possibleName.ReplaceAllStringFunc(strings.Join([]string{f.Problem, f.Before, f.After, f.Remedy}, "\n"), func(word string) string {
+		if e.names.Has(word) || slices.Contains(own, word) {
+			return "*"
+		}
+		return word
+	})
+	e.Findings = append(e.Findings, f)
+}
+
+// absent reports an object that another one needs. Only a cluster can show that it does not exist.
+func (e *exam) absent(at address, code, object, remedy string) {
+	what := at.kind.Kind + " " + path.Join(at.namespace, at.name)
+	switch {
+	case e.covers(at.kind, at.namespace):
+		e.add(Error, code, object, what+" does not exist", remedy)
+	case !e.live:
+		e.add(Unchecked, code, object, what+" is not in the manifests", addToManifests)
 	}
 }
 
-// readable reports whether a read succeeded, and records the gap if it did not.
-func (e *exam) readable(object string, err error) bool {
-	if err != nil {
-		e.add(Unchecked, "unreadable", object, err.Error(), "run doctor again as a user who may read this")
-	}
-	return err == nil
-}
+const addToManifests = "add it with another -f, or correct its name; give manifests that have no namespace theirs with --namespace"

@@ -2,15 +2,11 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/gateway-api/pkg/consts"
 
@@ -28,10 +24,13 @@ const (
 
 var controllerImages = map[string]string{kong: "kubernetes-ingress-controller", traefik: "traefik"}
 
+const routeCRD = "httproutes." + gatewayv1.GroupName
+
 // gateway is a Gateway and what implements it. What could not be learnt is empty.
 type gateway struct {
-	key   client.ObjectKey
-	class string
+	key types.NamespacedName
+	// class is the GatewayClass's name, and controller its controllerName.
+	class, controller string
 	// advertised is the class's supportedFeatures: objects since Gateway API v1.2, and strings before.
 	advertised        []json.RawMessage
 	provider, version string
@@ -40,6 +39,8 @@ type gateway struct {
 
 func (g *gateway) String() string { return strings.TrimSpace(g.provider + " " + g.version) }
 
+func (g *gateway) object() string { return "Gateway " + g.key.String() }
+
 // lacks is false when the implementation is unknown.
 func (g *gateway) lacks(f feature.Feature) bool { return g.features != nil && !g.features[f] }
 
@@ -47,42 +48,51 @@ func (g *gateway) advertises(name string) bool {
 	return slices.ContainsFunc(g.advertised, func(entry json.RawMessage) bool { return strings.Contains(string(entry), `"`+name+`"`) })
 }
 
-// gateway returns nil if there is no such Gateway.
-func (e *exam) gateway(ctx context.Context, key client.ObjectKey) *gateway {
+// gateway returns nil if the Gateway does not exist.
+func (e *exam) gateway(key types.NamespacedName) *gateway {
 	g, known := e.gateways[key]
 	if !known {
-		g = e.readGateway(ctx, key)
+		g = e.identify(key)
 		e.gateways[key] = g
 	}
 	return g
 }
 
-func (e *exam) readGateway(ctx context.Context, key client.ObjectKey) *gateway {
-	var object struct {
-		Spec   struct{ GatewayClassName, ControllerName string }
-		Status struct{ SupportedFeatures []json.RawMessage }
-	}
+// gatewayFields are those of a Gateway and of a GatewayClass, in every version.
+type gatewayFields struct {
+	Spec struct {
+		Class      string `json:"gatewayClassName"`
+		Controller string `json:"controllerName"`
+	} `json:"spec"`
+	Status struct {
+		Features []json.RawMessage `json:"supportedFeatures"`
+	} `json:"status"`
+}
+
+func (e *exam) identify(key types.NamespacedName) *gateway {
 	g := &gateway{key: key}
-	_, err := get(ctx, e, "Gateway", key, &object)
-	if apierrors.IsNotFound(err) {
+	object, found := find[gatewayFields](e, gatewayKind, key.Namespace, key.Name)
+	if !found && e.covers(gatewayKind, key.Namespace) {
 		return nil
 	}
-	if !e.readable("Gateway "+key.String(), err) {
-		return g
+	var class *gatewayFields
+	if object != nil {
+		g.class = object.Spec.Class
+		class, found = find[gatewayFields](e, classKind, "", g.class)
 	}
-	class := object.Spec.GatewayClassName
-	if _, err = get(ctx, e, "GatewayClass", client.ObjectKey{Name: class}, &object); apierrors.IsNotFound(err) {
-		e.add(Error, "route-not-accepted", "Gateway "+key.String(), "its GatewayClass "+class+" does not exist", "create the class, or correct spec.gatewayClassName")
-		return g
+	switch {
+	case class != nil:
+		g.controller, g.advertised = class.Spec.Controller, class.Status.Features
+	case !e.live:
+		e.add(Unchecked, "needs-cluster", g.object(), "it or its GatewayClass is not in the manifests, so the limits of its implementation were not checked",
+			"add both with another -f")
+	case object != nil && !found && e.covers(classKind, ""):
+		e.add(Error, "route-not-accepted", g.object(), "its GatewayClass "+g.class+" does not exist", "create the class, or correct spec.gatewayClassName")
 	}
-	if !e.readable("GatewayClass "+class, err) {
-		return g
-	}
-	g.class, g.advertised = class, object.Status.SupportedFeatures
 	for _, provider := range all.Providers() {
-		if provider.Class().Controller == object.Spec.ControllerName {
+		if provider.Class().Controller == g.controller {
 			g.provider, g.version = provider.Name(), e.oldestRunning(controllerImages[provider.Name()])
-			g.features = providers.Features(provider, e.cell(ctx, g.version))
+			g.features = providers.Features(provider, e.cell(g.version))
 		}
 	}
 	return g
@@ -91,8 +101,8 @@ func (e *exam) readGateway(ctx context.Context, key client.ObjectKey) *gateway {
 // oldestRunning errs towards a finding when a cluster runs several versions.
 func (e *exam) oldestRunning(image string) string {
 	var oldest string
-	for _, deployment := range e.deployments {
-		if version, _ := running(deployment, image); version != "" && (oldest == "" || older(version, oldest)) {
+	for _, version := range e.images[image] {
+		if version != "" && (oldest == "" || older(version, oldest)) {
 			oldest = version
 		}
 	}
@@ -100,13 +110,14 @@ func (e *exam) oldestRunning(image string) string {
 }
 
 // cell describes the cluster as a cell of the matrix would. What is unknown is taken to be the newest.
-func (e *exam) cell(ctx context.Context, providerVersion string) matrix.Cell {
-	crd := metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	e.readable("the HTTPRoute CRD", client.IgnoreNotFound(e.client.Get(ctx, client.ObjectKey{Name: "httproutes." + gatewayv1.GroupName}, &crd)))
+func (e *exam) cell(providerVersion string) matrix.Cell {
+	var annotations map[string]string
+	if crd, found := e.byName[address{kind: crdKind, name: routeCRD}]; found {
+		annotations = crd.GetAnnotations()
+	}
 	return matrix.Cell{
 		Release:    matrix.Release{Version: cmp.Or(providerVersion, matrix.Latest)},
-		GatewayAPI: cmp.Or(releaseTag.FindString(crd.Annotations[consts.BundleVersionAnnotation]), matrix.Latest),
-		Channel:    matrix.Channel(crd.Annotations[consts.ChannelAnnotation]),
+		GatewayAPI: cmp.Or(releaseTag.FindString(annotations[consts.BundleVersionAnnotation]), matrix.Latest),
+		Channel:    matrix.Channel(annotations[consts.ChannelAnnotation]),
 	}
 }

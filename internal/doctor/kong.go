@@ -32,16 +32,15 @@ func (g *gateway) freezesOnDuplicates() bool {
 	return g.provider == kong && older(g.version, kongMergesTargets)
 }
 
-func (e *exam) checkKong(c canary, g *gateway) {
+func (e *exam) checkKong(c *canary, g *gateway) {
 	if g.provider != kong {
 		return
 	}
-	object := "Gateway " + g.key.String()
 	switch {
 	case g.version == "":
-		e.add(Unchecked, "kong-outdated", object, "the version of Kong's controller is unknown", "check that it is "+kongMergesTargets+" or later")
+		e.add(Unchecked, "kong-outdated", g.object(), "the version of Kong's controller is unknown", "check that it is "+kongMergesTargets+" or later")
 	case g.freezesOnDuplicates():
-		e.add(Error, "kong-outdated", object,
+		e.add(Error, "kong-outdated", g.object(),
 			fmt.Sprintf("Kong's controller is %s: once two Services of a rule select the same pod, Kong rejects every update, and other routes fail as their pods are replaced", g.version),
 			"upgrade it to "+kongMergesTargets+" or later")
 	}
@@ -57,7 +56,7 @@ func (e *exam) checkKong(c canary, g *gateway) {
 }
 
 // checkRounding follows Kong, which gives each pod its Service's weight divided by the pods, rounded down but at least 1.
-func (e *exam) checkRounding(c canary, step int, weight int32, scale *rolloutsv1.SetCanaryScale) {
+func (e *exam) checkRounding(c *canary, step int, weight int32, scale *rolloutsv1.SetCanaryScale) {
 	canaryPods, stablePods := c.pods(weight, scale)
 	if canaryPods <= 0 || stablePods <= 0 {
 		return
@@ -77,9 +76,12 @@ func (e *exam) checkRounding(c canary, step int, weight int32, scale *rolloutsv1
 }
 
 // pods follows the Rollouts controller's scaling at a weight step.
-func (c canary) pods(weight int32, scale *rolloutsv1.SetCanaryScale) (canary, stable float64) {
+func (c *canary) pods(weight int32, scale *rolloutsv1.SetCanaryScale) (canary, stable float64) {
 	replicas := float64(ptr.Deref(c.Spec.Replicas, 1))
 	forWeight := func(weight int32) float64 {
+		if weight == 0 {
+			return 0
+		}
 		return max(math.Ceil(replicas*float64(weight)/float64(c.maxWeight())), float64(ptr.Deref(c.strategy.MinPodsPerReplicaSet, 0)))
 	}
 	canary, stable = forWeight(weight), replicas

@@ -1,60 +1,64 @@
 package doctor
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin"
+	"github.com/trueweight/trueweight/plugin/config"
 )
 
 // policy is any object that attaches to others as the Gateway API prescribes.
 type policy struct {
 	object string
 	Spec   struct {
-		TargetRef  target
-		TargetRefs []target
-	}
+		TargetRef  target   `json:"targetRef"`
+		TargetRefs []target `json:"targetRefs"`
+	} `json:"spec"`
 }
 
-type target struct{ Kind, Name, SectionName string }
+type target struct {
+	Kind        config.Kind `json:"kind"`
+	Name        string      `json:"name"`
+	SectionName string      `json:"sectionName"`
+}
 
-func (p policy) targets(r *route, rule string) bool {
-	wanted := target{string(r.kind), r.Metadata.Name, rule}
+func (p policy) targets(r *driven, rule string) bool {
+	wanted := target{r.kind, r.name(), rule}
 	return p.Spec.TargetRef == wanted || slices.Contains(p.Spec.TargetRefs, wanted)
 }
 
-// policiesIn finds policies by their kind's name, so that every gateway's are covered.
-func (e *exam) policiesIn(ctx context.Context, namespace string) []policy {
-	found, known := e.policies[namespace]
-	if known {
-		return found
-	}
-	for _, kind := range slices.SortedFunc(maps.Values(e.served), func(a, b schema.GroupVersionKind) int { return cmp.Compare(a.String(), b.String()) }) {
-		if !strings.HasSuffix(kind.Kind, "Policy") || (strings.HasSuffix(kind.Group, ".k8s.io") && !strings.HasPrefix(kind.Group, "gateway.")) {
-			continue
-		}
-		objects, err := e.list(ctx, kind, client.InNamespace(namespace))
-		e.readable(fmt.Sprintf("%s in %s", kind.GroupKind(), namespace), err)
-		for _, object := range objects {
-			// One whose targets have another shape is not a Gateway API policy.
-			if p := (policy{object: fmt.Sprintf("%s %s/%s", kind.Kind, namespace, object.GetName())}); convert(&object, &p) == nil {
-				found = append(found, p)
+// policiesOn returns the policies that target a route or its rules.
+func (e *exam) policiesOn(r *route) []policy {
+	if e.policies == nil {
+		e.policies = map[routeTag][]policy{}
+		for kind, objects := range e.byKind {
+			if isPolicy(kind) {
+				e.indexPolicies(objects)
 			}
 		}
 	}
-	e.policies[namespace] = found
-	return found
+	return slices.SortedFunc(slices.Values(e.policies[r.tag()]), func(a, b policy) int { return strings.Compare(a.object, b.object) })
+}
+
+func (e *exam) indexPolicies(objects manifest.Objects) {
+	for _, o := range objects {
+		p, err := manifest.Decode[policy](o)
+		if err != nil {
+			continue // One whose targets have another shape is not a Gateway API policy.
+		}
+		p.object = o.String()
+		for _, t := range append(p.Spec.TargetRefs, p.Spec.TargetRef) {
+			tag := routeTag{kind: t.Kind, namespace: o.GetNamespace(), name: t.Name}
+			e.policies[tag] = append(e.policies[tag], *p)
+		}
+	}
 }
 
 // copyName is the name of the rule that a step makes, or will make, from the route's nth source rule.
-func (r *route) copyName(step string, nth int) string {
+func (r *driven) copyName(step string, nth int) string {
 	made := slices.DeleteFunc(slices.Clone(r.copies), func(rule plugin.Rule) bool { return rule.Step != step })
 	switch {
 	case len(made) == len(r.sources):
@@ -66,7 +70,7 @@ func (r *route) copyName(step string, nth int) string {
 	}
 }
 
-func (e *exam) checkPolicies(ctx context.Context, c canary, r *route) {
+func (e *exam) checkPolicies(c *canary, r *driven) {
 	var steps []string
 	for _, step := range c.strategy.Steps {
 		if setsHeader(step) && r.takesHeaderSteps() {
@@ -80,7 +84,7 @@ func (e *exam) checkPolicies(ctx context.Context, c canary, r *route) {
 		if source.Name == "" || len(steps) == 0 {
 			continue
 		}
-		for _, p := range e.policiesIn(ctx, r.Metadata.Namespace) {
+		for _, p := range e.policiesOn(r.route) {
 			for _, step := range steps {
 				if name := r.copyName(step, nth); p.targets(r, source.Name) && !p.targets(r, name) && !p.targets(r, "") {
 					e.add(Error, "policy-bypassed", p.object,

@@ -1,117 +1,148 @@
 package doctor
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
-	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"k8s.io/utils/ptr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/trueweight/trueweight/plugin"
-	"github.com/trueweight/trueweight/plugin/config"
-	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
-func (c canary) maxWeight() int32 {
-	return max(1, ptr.Deref(c.strategy.TrafficRouting.MaxTrafficWeight, 100))
-}
-
-// A header or mirror step with no match only removes a route.
-func setsHeader(step rolloutsv1.CanaryStep) bool {
-	return step.SetHeaderRoute != nil && len(step.SetHeaderRoute.Match) > 0
-}
-
-func setsMirror(step rolloutsv1.CanaryStep) bool {
-	return step.SetMirrorRoute != nil && len(step.SetMirrorRoute.Match) > 0
-}
-
-func (e *exam) checkStepsOnRollouts(c canary) {
-	weighted := func(step rolloutsv1.CanaryStep) bool {
-		return step.Experiment != nil &&
-			slices.ContainsFunc(step.Experiment.Templates, func(t rolloutsv1.RolloutExperimentTemplate) bool { return t.Weight != nil })
+// surroundings is the snapshot as the plugin's planner reads it.
+func (e *exam) surroundings(c *canary, routes []*driven) plugin.Cluster {
+	cluster := plugin.Cluster{
+		Ports:           func(service string) []corev1.ServicePort { return e.ports(c.Namespace, service) },
+		RequireFeatures: func(key types.NamespacedName, features ...string) error { return e.requireFeatures(c, key, features) },
+		Neighbours:      sync.OnceValue(func() []*unstructured.Unstructured { return e.neighbours(routes) }),
 	}
-	for _, use := range []struct {
-		used        bool
-		feature     feature.Feature
-		what, since string
-	}{
-		{slices.ContainsFunc(c.strategy.Steps, func(s rolloutsv1.CanaryStep) bool { return s.SetMirrorRoute != nil }), feature.MirrorStep, "a setMirrorRoute step", "1.10"},
-		{c.strategy.PingPong != nil, feature.PingPong, "pingPong", "1.10"},
-		{slices.ContainsFunc(c.strategy.Steps, weighted), feature.WeightedExperiment, "a weighted experiment", "1.8"},
-		{c.maxWeight() > 100, feature.MaxTrafficWeight, "a maxTrafficWeight above 100", "1.9"},
-	} {
-		switch version := e.controller.version; {
-		case !use.used:
-		case version == "":
-			e.add(Unchecked, "step-unsupported", c.object(), fmt.Sprintf("it uses %s, and the controller's version is unknown", use.what),
-				fmt.Sprintf("check that Argo Rollouts is %s or later", use.since))
-		case !feature.OfRollouts(version)[use.feature]:
-			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("Argo Rollouts %s cannot do %s with a plugin", version, use.what),
-				fmt.Sprintf("upgrade Argo Rollouts to %s or later, or do without it", use.since))
+	for _, r := range routes {
+		cluster.Routes = append(cluster.Routes, r.whole)
+	}
+	return cluster
+}
+
+func (e *exam) neighbours(routes []*driven) (found []*unstructured.Unstructured) {
+	seen := sets.New[*route]()
+	for _, r := range slices.DeleteFunc(slices.Clone(routes), func(r *driven) bool { return !r.takesMirrorSteps() }) {
+		for _, tag := range r.hostTags() {
+			for _, other := range e.routes[tag] {
+				if !seen.Has(other) {
+					seen.Insert(other)
+					found = append(found, other.whole)
+				}
+			}
 		}
 	}
+	return found
 }
 
-func (e *exam) checkAbort(c canary) {
-	if weight := plugin.AbortStallsAt(c.Rollout); weight > 0 {
-		e.add(Warning, "abort-stalls", c.object(),
-			fmt.Sprintf("with both dynamicStableScale and abortScaleDownDelaySeconds, an abort can stop at an earlier step's weight, such as %d, and stay there", weight),
-			"remove abortScaleDownDelaySeconds")
+// unsupported is a gateway's lack of a feature.
+type unsupported struct{ error }
+
+// requireFeatures gives a gateway the benefit of any doubt, and says so.
+func (e *exam) requireFeatures(c *canary, key types.NamespacedName, features []string) error {
+	g := e.gateway(key)
+	switch {
+	case !e.live:
+		e.add(Unchecked, "step-unsupported", c.object(), "the plugin mirrors only if the GatewayClass's status lists "+strings.Join(features, " and "),
+			"run doctor without -f, or set allowMirror: true if you know that the gateway can mirror")
+		return nil
+	case g == nil || g.controller == "" && g.class != "" && e.covers(classKind, ""):
+		return unsupported{fmt.Errorf("Gateway %s or its class does not exist", key)} //nolint:staticcheck // It begins with a kind.
+	case g.controller == "":
+		return nil // The read that failed has been reported.
 	}
-}
-
-func (e *exam) checkStepsHaveRoutes(c canary, routes []*route) {
-	i := slices.IndexFunc(c.strategy.Steps, setsHeader)
-	if i >= 0 && len(routes) > 0 && !slices.ContainsFunc(routes, (*route).takesHeaderSteps) {
-		e.add(Warning, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] sets a header route, and none of the routes takes one", i),
-			"set useHeaderRoutes: true on an entry of httpRoutes or grpcRoutes")
-	}
-}
-
-func (r *route) takesHeaderSteps() bool { return r.headerRoutes && r.kind.HasHeaders() }
-
-func (r *route) takesMirrorSteps() bool { return r.kind == config.HTTPRoute }
-
-func (e *exam) checkStepsOnGateway(ctx context.Context, c canary, r *route, g *gateway) {
-	needsRegex := func(m rolloutsv1.HeaderRoutingMatch) bool { return m.HeaderValue != nil && m.HeaderValue.Exact == "" }
-	for i, step := range c.strategy.Steps {
-		if setsHeader(step) && r.takesHeaderSteps() && g.lacks(feature.HeaderRegex) && slices.ContainsFunc(step.SetHeaderRoute.Match, needsRegex) {
-			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] matches a header by prefix or regex, which %s cannot do", i, g),
-				"match an exact value, or upgrade the gateway")
-		}
-		if setsMirror(step) && r.takesMirrorSteps() {
-			e.checkMirror(ctx, c, g, i)
+	for _, name := range features {
+		if !g.advertises(name) {
+			return unsupported{fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", g.class, name)}
 		}
 	}
+	e.needs = append(e.needs, right{"gateways", key.Namespace, key.Name, "get"}, right{"gatewayclasses", "", g.class, "get"})
+	return nil
 }
 
-func (e *exam) checkMirror(ctx context.Context, c canary, g *gateway, step int) {
-	severity := Error
-	// Unless it is told to mirror, the plugin leaves the step to the other router.
-	if routing := c.strategy.TrafficRouting; !c.config.AllowMirror && (routing.Istio != nil || len(routing.Plugins) > 1) {
-		severity = Warning
+// stepName is how findings refer to a step of the plugin's preview.
+func (c *canary) stepName(index int) string {
+	if index >= len(c.strategy.Steps) {
+		return "the promotion"
 	}
-	refuse := func(problem, remedy string) {
-		e.add(severity, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] mirrors %s", step, problem), remedy)
+	return fmt.Sprintf("steps[%d]", index)
+}
+
+// checkSteps has the plugin plan every step, on the routes that it can use at all.
+func (e *exam) checkSteps(c *canary) {
+	routes := c.usable()
+	if len(routes) == 0 {
+		return
 	}
-	wanted := []string{"HTTPRouteRequestMirror"}
-	percentage := ptr.Deref(c.strategy.Steps[step].SetMirrorRoute.Percentage, 100)
-	partly := percentage > 0 && percentage < 100
-	if partly {
-		wanted = append(wanted, "HTTPRouteRequestPercentageMirror")
+	c.steps, _ = plugin.Preview(c.Rollout, e.surroundings(c, routes)) // Its error is c.invalid.
+	for _, step := range c.steps {
+		for _, planned := range step.Routes {
+			r := c.driven(planned)
+			r.planned = append(r.planned, rulesOf(planned))
+		}
 	}
-	switch missing := slices.IndexFunc(wanted, func(name string) bool { return !g.advertises(name) }); {
-	case g.lacks(feature.Mirror):
-		refuse(fmt.Sprintf("requests, which %s cannot do", g), "remove the step, or use a gateway that mirrors")
-	case partly && g.lacks(feature.MirrorPercent):
-		refuse("a percentage, and the HTTPRoute CRD has no field for one", "remove percentage, or install Gateway API v1.3 or later")
-	case c.config.AllowMirror || g.class == "":
-	case missing >= 0:
-		refuse(fmt.Sprintf("requests, and GatewayClass %s does not list %s, so the plugin refuses", g.class, wanted[missing]),
-			"set allowMirror: true if you know that the gateway can, or remove the step")
-	default:
-		e.checkAccess(ctx, g.key.Namespace, "gateways", g.key.Name, "get")
-		e.checkAccess(ctx, "", "gatewayclasses", g.class, "get")
+	e.reportRefusals(c)
+	e.reportWarnings(c)
+}
+
+// reportRefusals gives each reason once, with all the steps that it stops.
+func (e *exam) reportRefusals(c *canary) {
+	var refusals []plugin.Refusal
+	stopped := map[string][]string{}
+	for _, step := range c.steps {
+		for _, refusal := range step.Refusals {
+			reason := refusal.Err.Error()
+			if stopped[reason] = append(stopped[reason], c.stepName(step.Index)); len(stopped[reason]) == 1 {
+				refusals = append(refusals, refusal)
+			}
+		}
+	}
+	for _, refusal := range refusals {
+		severity, code, reason := Error, "step-refused", refusal.Err.Error()
+		if errors.As(refusal.Err, new(unsupported)) {
+			code = "step-unsupported"
+		}
+		if refusal.Route < 0 && c.partial {
+			severity = Unchecked // A route that is not here may suit the step.
+		}
+		e.add(severity, code, c.object(), fmt.Sprintf("the plugin stops at %s: %s", strings.Join(stopped[reason], ", "), reason), "change the step or the route as that says")
+	}
+}
+
+// warnings are the findings for the plugin's Events, by their reason. Other checks say more than the Events that are not here.
+var warnings = map[string]Finding{
+	"ThirdBackend":     {Severity: Warning, Code: "third-backend", Remedy: "move that backend to a rule of its own, or allow for it in the steps' weights"},
+	"RouteStepSkipped": {Severity: Warning, Code: "step-unsupported", Remedy: "change the step or the settings as that says"},
+	"RuleOutranked":    {Severity: Warning, Code: "rule-outranked", Remedy: "narrow the Rollout's rule, unless that is what you want"},
+	"RuleLeftAlone":    {Severity: Warning, Code: "rule-leftover", Remedy: "delete the rule, unless it is yours"},
+	"RuleUnnamed":      {Severity: Note, Code: "rule-unnamed", Remedy: "rename the managed route, if anything refers to its rules by name"},
+}
+
+// reportWarnings gives each at the first step that has it. The shares beside a third backend are given for one step only.
+func (e *exam) reportWarnings(c *canary) {
+	seen, thirdBackendAt := sets.New[string](), -1
+	for _, step := range c.steps {
+		for _, event := range step.Warnings {
+			f, reported := warnings[event.Reason]
+			if f.Code == "third-backend" && thirdBackendAt < 0 {
+				thirdBackendAt = step.Index
+			}
+			if !reported || seen.Has(event.Message) || f.Code == "third-backend" && step.Index != thirdBackendAt {
+				continue
+			}
+			seen.Insert(event.Message)
+			if f.Object, f.Problem = c.object(), event.Message; step.Index >= 0 {
+				f.Problem = fmt.Sprintf("at %s, %s", c.stepName(step.Index), event.Message)
+			}
+			e.record(f)
+		}
 	}
 }

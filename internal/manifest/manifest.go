@@ -61,7 +61,7 @@ func Decode[T any](o Object) (*T, error) {
 		err = json.Unmarshal(data, into)
 	}
 	if err != nil {
-		return nil, o.errorf("%w", err)
+		return nil, o.fault(err)
 	}
 	return into, nil
 }
@@ -79,10 +79,10 @@ func All[T any](objects Objects, kind schema.GroupKind) ([]*T, error) {
 	return all, nil
 }
 
-func (o Object) errorf(format string, args ...any) error {
-	err := fmt.Errorf("%s: %w", o, fmt.Errorf(format, args...))
+// fault wraps an error once, with the object and its place.
+func (o Object) fault(err error) error {
 	if o.Source == "" {
-		return err
+		return fmt.Errorf("%s: %w", o, err)
 	}
-	return fmt.Errorf("%s: %w", o.Source, err)
+	return fmt.Errorf("%s: %s: %w", o.Source, o, err)
 }

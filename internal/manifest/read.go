@@ -144,7 +144,7 @@ func (r *reader) add(o Object) error {
 	case !partOfCanary:
 		r.objects[i] = o
 	case !reflect.DeepEqual(r.objects[i].Object, o.Object):
-		return o.errorf("%s defines it differently: give the manifests of one cluster at a time", r.objects[i].Source)
+		return o.fault(fmt.Errorf("%s defines it differently: give the manifests of one cluster at a time", r.objects[i].Source))
 	}
 	return nil
 }

@@ -18,6 +18,11 @@ type Target struct {
 	Stray bool
 }
 
+// SelectedTarget returns the target for a route that one of the config's selectors has chosen.
+func SelectedTarget(cfg config.Config, r *route.Route) Target {
+	return Target{Route: config.Route{Kind: r.Kind, Name: r.GetName(), RuleNames: cfg.RuleNames}, Namespace: cfg.Namespace, Selected: true}
+}
+
 func (t Target) String() string { return route.Describe(t.Kind, t.Namespace, t.Name) }
 
 // Outcome is what becomes of one route.

@@ -58,12 +58,9 @@ func (p *pass) findTargets(ctx context.Context) targets {
 
 func (p *pass) addSelected(ctx context.Context, t *targets, s config.Selector) {
 	cfg := p.call.Config
-	target := func(r *route.Route) decide.Target {
-		return decide.Target{Route: config.Route{Kind: s.Kind, Name: r.GetName(), RuleNames: cfg.RuleNames}, Namespace: cfg.Namespace, Selected: true}
-	}
 	routes, err := p.kube.Routes(ctx, s.Kind, cfg.Namespace, s.Labels.String())
 	for _, r := range routes {
-		t.add(target(r), r)
+		t.add(decide.SelectedTarget(cfg, r), r)
 	}
 	// A route may have left the selector before this process knew the Rollout. Then only the label leads to it.
 	if err == nil && p.memory.request.Rollout == nil && cfg.LabelKey != "" {
@@ -71,7 +68,7 @@ func (p *pass) addSelected(ctx context.Context, t *targets, s config.Selector) {
 		labelled, err = p.kube.LabelledRoutes(ctx, s.Kind, cfg.Namespace, cfg.LabelKey)
 		for _, r := range labelled {
 			if _, recorded := r.Records()[keyOf(p.call.Rollout)]; recorded {
-				p.memory.route(target(r)).changed = true
+				p.memory.route(decide.SelectedTarget(cfg, r)).changed = true
 			}
 		}
 	}

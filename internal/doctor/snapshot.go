@@ -1,0 +1,113 @@
+package doctor
+
+import (
+	"errors"
+	"strings"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/trueweight/trueweight/internal/manifest"
+)
+
+// The other kinds that the checks read.
+var (
+	deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	replicaSetKind = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	sliceKind      = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	crdKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	configMapKind  = schema.GroupKind{Kind: "ConfigMap"}
+	nodeKind       = schema.GroupKind{Kind: "Node"}
+	gatewayKind    = manifest.GatewayAPI("Gateway")
+	classKind      = manifest.GatewayAPI("GatewayClass")
+)
+
+// snapshot is all that the checks can see.
+type snapshot struct {
+	// live is true for a cluster. Only there do objects have a status, and can one be known not to exist.
+	live   bool
+	byKind map[schema.GroupKind]manifest.Objects
+	byName map[address]manifest.Object
+	// byOwner has a Rollout's ReplicaSets and a Service's EndpointSlices, under the owner's name.
+	byOwner map[address]manifest.Objects
+	// sources has the file and line of each object, by the name that findings give it.
+	sources map[string]string
+	// listed has the namespaces, or "" for all, of which every object of a kind is here.
+	listed map[address]bool
+	// served has where a cluster prefers to serve each kind.
+	served map[schema.GroupKind]resource
+}
+
+type address struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
+
+type resource struct {
+	schema.GroupVersionResource
+	namespaced bool
+}
+
+func newSnapshot(live bool) *snapshot {
+	return &snapshot{
+		live: live, byKind: map[schema.GroupKind]manifest.Objects{}, byName: map[address]manifest.Object{}, byOwner: map[address]manifest.Objects{},
+		sources: map[string]string{}, listed: map[address]bool{}, served: map[schema.GroupKind]resource{},
+	}
+}
+
+func (s *snapshot) put(objects ...manifest.Object) {
+	for _, o := range objects {
+		at := address{o.GroupKind(), o.GetNamespace(), o.GetName()}
+		s.byKind[at.kind], s.byName[at] = append(s.byKind[at.kind], o), o
+		if o.Source != "" {
+			s.sources[o.String()] = o.Source
+		}
+		if at.name = owner(o); at.name != "" {
+			s.byOwner[at] = append(s.byOwner[at], o)
+		}
+	}
+}
+
+func owner(o manifest.Object) string {
+	if o.GroupKind() == sliceKind {
+		return o.GetLabels()[discoveryv1.LabelServiceName]
+	}
+	if ref := metav1.GetControllerOf(o); ref != nil && ref.Kind == manifest.Rollout.Kind {
+		return ref.Name
+	}
+	return ""
+}
+
+// covers reports whether an object that is not in the snapshot does not exist.
+func (s *snapshot) covers(kind schema.GroupKind, namespace string) bool {
+	return !s.serves(kind) || s.listed[address{kind: kind}] || s.listed[address{kind: kind, namespace: namespace}]
+}
+
+func (s *snapshot) serves(kind schema.GroupKind) bool {
+	_, served := s.served[kind]
+	return served || !s.live
+}
+
+// isPolicy goes by the kind's name, so that every gateway's policies are covered.
+func isPolicy(kind schema.GroupKind) bool {
+	return strings.HasSuffix(kind.Kind, "Policy") && (!strings.HasSuffix(kind.Group, ".k8s.io") || strings.HasPrefix(kind.Group, "gateway."))
+}
+
+// decode returns nil, with a finding, for an object that is not a T.
+func decode[T any](e *exam, o manifest.Object) *T {
+	decoded, err := manifest.Decode[T](o)
+	if err != nil {
+		e.add(Error, "object-invalid", o.String(), errors.Unwrap(err).Error(), "correct that value; fill in any variables before doctor reads the file")
+	}
+	return decoded
+}
+
+// find returns nil for an object that is not a T, or that is not there, which found tells.
+func find[T any](e *exam, kind schema.GroupKind, namespace, name string) (object *T, found bool) {
+	o, found := e.byName[address{kind, namespace, name}]
+	if !found {
+		return nil, false
+	}
+	return decode[T](e, o), true
+}

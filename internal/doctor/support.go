@@ -1,0 +1,88 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/trueweight/trueweight/plugin"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+)
+
+// A header or mirror step with no match only removes a route.
+func setsHeader(step rolloutsv1.CanaryStep) bool {
+	return step.SetHeaderRoute != nil && len(step.SetHeaderRoute.Match) > 0
+}
+
+func setsMirror(step rolloutsv1.CanaryStep) bool {
+	return step.SetMirrorRoute != nil && len(step.SetMirrorRoute.Match) > 0
+}
+
+func (e *exam) checkStepsOnRollouts(c *canary) {
+	weighted := func(step rolloutsv1.CanaryStep) bool {
+		return step.Experiment != nil &&
+			slices.ContainsFunc(step.Experiment.Templates, func(t rolloutsv1.RolloutExperimentTemplate) bool { return t.Weight != nil })
+	}
+	for _, use := range []struct {
+		used        bool
+		feature     feature.Feature
+		what, since string
+	}{
+		{slices.ContainsFunc(c.strategy.Steps, func(s rolloutsv1.CanaryStep) bool { return s.SetMirrorRoute != nil }), feature.MirrorStep, "a setMirrorRoute step", "1.10"},
+		{c.strategy.PingPong != nil, feature.PingPong, "pingPong", "1.10"},
+		{slices.ContainsFunc(c.strategy.Steps, weighted), feature.WeightedExperiment, "a weighted experiment", "1.8"},
+		{c.maxWeight() > 100, feature.MaxTrafficWeight, "a maxTrafficWeight above 100", "1.9"},
+	} {
+		switch version := e.controller.version; {
+		case !use.used:
+		case version == "":
+			e.add(Unchecked, "step-unsupported", c.object(), fmt.Sprintf("it uses %s, and the controller's version is unknown", use.what),
+				fmt.Sprintf("check that Argo Rollouts is %s or later", use.since))
+		case !feature.OfRollouts(version)[use.feature]:
+			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("Argo Rollouts %s cannot do %s with a plugin", version, use.what),
+				fmt.Sprintf("upgrade Argo Rollouts to %s or later, or do without it", use.since))
+		}
+	}
+}
+
+func (e *exam) checkAbort(c *canary) {
+	if weight := plugin.AbortStallsAt(c.Rollout); weight > 0 {
+		e.add(Warning, "abort-stalls", c.object(),
+			fmt.Sprintf("with both dynamicStableScale and abortScaleDownDelaySeconds, an abort can stop at an earlier step's weight, such as %d, and stay there", weight),
+			"remove abortScaleDownDelaySeconds")
+	}
+}
+
+// checkStepsOnGateway knows of limits that a gateway does not advertise, and that the plugin therefore cannot see.
+func (e *exam) checkStepsOnGateway(c *canary, r *driven, g *gateway) {
+	needsRegex := func(m rolloutsv1.HeaderRoutingMatch) bool { return m.HeaderValue != nil && m.HeaderValue.Exact == "" }
+	for i, step := range c.strategy.Steps {
+		if setsHeader(step) && r.takesHeaderSteps() && g.lacks(feature.HeaderRegex) && slices.ContainsFunc(step.SetHeaderRoute.Match, needsRegex) {
+			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] matches a header by prefix or regex, which %s cannot do", i, g),
+				"match an exact value, or upgrade the gateway")
+		}
+		if setsMirror(step) && r.takesMirrorSteps() {
+			e.checkMirror(c, g, i)
+		}
+	}
+}
+
+func (e *exam) checkMirror(c *canary, g *gateway, step int) {
+	severity := Error
+	// Unless it is told to mirror, the plugin leaves the step to the other router.
+	if routing := c.strategy.TrafficRouting; !c.config.AllowMirror && (routing.Istio != nil || len(routing.Plugins) > 1) {
+		severity = Warning
+	}
+	refuse := func(problem, remedy string) {
+		e.add(severity, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] mirrors %s", step, problem), remedy)
+	}
+	switch percentage := ptr.Deref(c.strategy.Steps[step].SetMirrorRoute.Percentage, 100); {
+	case percentage == 0:
+	case g.lacks(feature.Mirror):
+		refuse(fmt.Sprintf("requests, which %s cannot do", g), "remove the step, or use a gateway that mirrors")
+	case percentage < 100 && g.lacks(feature.MirrorPercent):
+		refuse("a percentage, and the HTTPRoute CRD has no field for one", "remove percentage, or install Gateway API v1.3 or later")
+	}
+}
