@@ -29,6 +29,12 @@ help: ## List the targets
 e2e: build ## Run one cell. PROVIDER, PROVIDER_VERSION, GATEWAY_API, CHANNEL, ROLLOUTS, KUBERNETES, CLUSTER, PLUGIN, VALUES, FOCUS, KEEP=1, ATTACH, ARGS
 	@bin/trueweight run $(RUN_FLAGS) $(call flag,focus,FOCUS)
 
+# Its results stay out of results/, from which the table is published.
+.PHONY: rehearse
+rehearse: RESULTS = trials/rehearsals
+rehearse: build ## Drive your own Rollouts through a cell. FILES, and the variables of e2e
+	@bin/trueweight rehearse $(foreach path,$(FILES),-f $(call quote,$(path))) $(RUN_FLAGS) $(call flag,focus,FOCUS)
+
 .PHONY: test
 test: go ## Run the unit tests, and the plugin's tests against a real API server
 	CLUSTER= ATTACH= go test -timeout 30m ./...

@@ -8,7 +8,10 @@ import (
 
 // On records the cluster type, and with it the command that repeats the run.
 func (r *Run) On(clusterType string) {
-	args := slices.Concat([]string{"trueweight", "run"}, r.Result.Cell.Flags(), []string{"--cluster", clusterType}, r.Flags)
+	args := slices.Concat([]string{"trueweight", r.Result.Cell.Command()}, r.Result.Cell.Flags(), []string{"--cluster", clusterType}, r.Flags)
+	if rehearsal := r.Result.Cell.Rehearsal; rehearsal != nil {
+		args = append(args, rehearsal.Flags()...)
+	}
 	if r.Result.Focus != "" {
 		args = append(args, "--focus", r.Result.Focus)
 	}

@@ -27,6 +27,8 @@ type Run struct {
 	// Result holds what is known beforehand: the cell, cluster type, focus, plugin and start time.
 	Result result.Result
 	Suite  runner.Suite
+	// Input is set for a rehearsal. See runner.Options.
+	Input []byte
 	// Plugin says which plugin is under test, such as by its path.
 	Plugin string
 	// Socket is set if a Ginkgo suite started the run. See runner.Options.
@@ -119,9 +121,12 @@ func (r *Run) start(ctx context.Context, c cluster.Cluster) (target.Target, erro
 	return running, nil
 }
 
-func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, running target.Target, dir string) ([]result.Spec, error) {
+func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, running target.Target, dir string) (_ []result.Spec, err error) {
+	if running.Features, err = observedFeatures(ctx, running, r.Suite); err != nil {
+		return nil, err
+	}
 	options := runner.Options{
-		Suite: r.Suite, Target: running, Faults: c, Cell: r.Result.Cell, Focus: r.Result.Focus,
+		Suite: r.Suite, Input: r.Input, Target: running, Faults: c, Cell: r.Result.Cell, Focus: r.Result.Focus,
 		Parallel: r.Parallel, Keep: r.Keep, Socket: r.Socket, Dir: dir, Log: r.Log,
 		Checkpoint: func(specs []result.Spec) { r.checkpoint(dir, specs) },
 	}

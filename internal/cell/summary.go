@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/trueweight/trueweight/internal/result"
 )
@@ -22,7 +21,9 @@ func Summarize(out io.Writer, r *result.Result) {
 		if spec.Outcome == result.Fail {
 			fmt.Fprintf(&text, "    %s\n", spec.Title)
 		}
-		if len(r.Specs) <= stepsShownUpTo || spec.Outcome == result.Fail || slices.Contains(spec.Labels, result.CoreLabel) {
+		if r.Cell.Rehearsal != nil {
+			writeRehearsal(&text, spec)
+		} else if len(r.Specs) <= stepsShownUpTo || spec.Outcome == result.Fail || slices.Contains(spec.Labels, result.CoreLabel) {
 			writeSteps(&text, spec)
 		}
 		details := failureLines(spec)
@@ -32,6 +33,9 @@ func Summarize(out io.Writer, r *result.Result) {
 		for _, detail := range append(details, spec.Notes...) {
 			fmt.Fprintf(&text, "    %s\n", strings.ReplaceAll(detail, "\n", "\n    "))
 		}
+	}
+	if len(r.LeftOut) > 0 {
+		fmt.Fprintf(&text, "\nLeft out of every rehearsal:\n    %s\n", strings.Join(r.LeftOut, "\n    "))
 	}
 	var inconclusive string
 	if n := r.Count(result.Inconclusive); n > 0 {
@@ -69,18 +73,6 @@ func trafficLine(spec result.Spec) string {
 		line += fmt.Sprintf(" (and %d in a declared window)", excused)
 	}
 	return line
-}
-
-func writeSteps(text io.Writer, spec result.Spec) {
-	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
-	for _, t := range spec.Transitions {
-		moved := "never moved"
-		if t.MovedSeconds != nil {
-			moved = fmt.Sprintf("moved in %.1f s", *t.MovedSeconds)
-		}
-		_, _ = fmt.Fprintf(table, "    %s\trequested %5.1f%%\tmeasured %5.1f%% of %d\t%s\n", t.Name, 100*t.Requested, 100*t.Measured, t.Answers, moved)
-	}
-	_ = table.Flush()
 }
 
 func failureLines(spec result.Spec) []string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/gate"
+	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 )
 
@@ -21,6 +22,7 @@ func newGate() *cobra.Command {
 		Short: "Decide whether a plugin binary may be released",
 		Long: `Passes only if every required cell has a complete, passing result for this exact plugin binary,
 this harness and the cell's versions. Every provider of the matrix must have a required cell.
+In a matrix of your own, a required cell may run only a focus, or a rehearsal of your manifests.
 A waiver in the matrix excuses a provider's lack of results until it expires, but never a failure.
 
 Every attempt counts. A failure stands until the plugin, the harness or a component that ran has
@@ -35,7 +37,11 @@ changed, or an entry under setAside in the matrix names the attempt and gives a 
 		if err != nil {
 			return err
 		}
-		subject, err := subjectOf(*plugin)
+		cells, err := m.Cells()
+		if err != nil {
+			return err
+		}
+		subject, err := subjectOf(*plugin, slices.DeleteFunc(cells, func(c matrix.Cell) bool { return !c.Required })...)
 		if err != nil {
 			return err
 		}

@@ -13,14 +13,19 @@ import (
 func interruptible(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ended := make(chan error, 1)
-		go func() { ended <- run(cmd, args) }()
-		select {
-		case err := <-ended:
-			return err
-		case <-cmd.Context().Done():
-			return exit.With(exit.CannotRun, errors.New("interrupted"))
-		}
+		return untilInterrupted(cmd, func() error { return run(cmd, args) })
 	}
 	return cmd
+}
+
+// untilInterrupted leaves the work behind on an interrupt, so the program must then end.
+func untilInterrupted(cmd *cobra.Command, work func() error) error {
+	ended := make(chan error, 1)
+	go func() { ended <- work() }()
+	select {
+	case err := <-ended:
+		return err
+	case <-cmd.Context().Done():
+		return exit.With(exit.CannotRun, errors.New("interrupted"))
+	}
 }

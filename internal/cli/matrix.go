@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -75,9 +76,9 @@ func printCells(out io.Writer, cells []matrix.Cell) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "PROVIDER\tVERSION\tGATEWAY API\tCHANNEL\tROLLOUTS\tKUBERNETES\tSPECS")
 	for _, c := range cells {
-		specs := "all"
-		if c.Focus != "" {
-			specs = c.Focus
+		specs := cmp.Or(c.Focus, "all")
+		if c.Rehearsal != nil {
+			specs += " of " + strings.Join(c.Rehearsal.Files, ", ")
 		}
 		if c.Required {
 			specs += " (required)"
@@ -96,6 +97,7 @@ func printJobs(out io.Writer, cells []matrix.Cell) error {
 		// Flags are safe to split at blanks, since the matrix allows only plain names and versions.
 		Flags   string `json:"flags"`
 		Cluster string `json:"cluster"`
+		Command string `json:"command"`
 	}
 	var jobs []job
 	for _, cell := range cells {
@@ -103,7 +105,7 @@ func printJobs(out io.Writer, cells []matrix.Cell) error {
 		if len(cell.Release.Charts) == 0 {
 			clusterType = cluster.Embedded
 		}
-		jobs = append(jobs, job{cell.ID(), cell.String(), strings.Join(cell.Flags(), " "), clusterType})
+		jobs = append(jobs, job{cell.ID(), cell.String(), strings.Join(cell.Flags(), " "), clusterType, cell.Command()})
 	}
 	return json.NewEncoder(out).Encode(map[string][]job{"include": jobs})
 }

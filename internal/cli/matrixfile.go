@@ -20,8 +20,8 @@ func matrixFlag(cmd *cobra.Command) func() (*matrix.Matrix, error) {
 func readMatrix(path string) (m *matrix.Matrix, err error) {
 	if path != "" {
 		m, err = matrix.Load(path)
-	} else {
-		m, err = matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
+	} else if m, err = matrix.Parse("matrix.yaml", trueweight.MatrixYAML()); err == nil {
+		err = m.CheckWhole()
 	}
 	if err != nil {
 		return nil, err

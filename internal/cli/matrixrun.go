@@ -21,7 +21,7 @@ func newMatrixRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [-- FLAGS FOR EVERY RUN]",
 		Short: "Run every cell that this machine can",
-		Long: `Runs each listed cell as a "trueweight run" of its own. One that breaks does not stop the rest.
+		Long: `Runs each listed cell as a "trueweight run" or "rehearse" of its own. One that breaks does not stop the rest.
 A cell that has a complete result for this plugin, harness and versions is not run again, so the
 same command resumes an interrupted run.
 
@@ -57,17 +57,17 @@ inconclusive, or none could be run; otherwise 0.`,
 		if err := m.CheckNames(Additions{}.names()); err != nil {
 			return err
 		}
-		if b.Subject, err = subjectOf(*plugin); err != nil {
+		if b.Subject, err = subjectOf(*plugin, cells...); err != nil {
 			return err
 		}
 		self, err := os.Executable()
 		if err != nil {
 			return fmt.Errorf("find this program: %w", err)
 		}
-		b.Command = append([]string{self, "run"}, runFlags...)
+		b.Program, b.Flags = []string{self}, runFlags
 		for _, name := range []string{"matrix", "plugin"} {
 			if value, _ := flags.GetString(name); value != "" {
-				b.Command = append(b.Command, "--"+name, value)
+				b.Flags = append(b.Flags, "--"+name, value)
 			}
 		}
 		b.Matrix, b.Cluster, b.Log = m, *clusterType, progress.New(cmd.OutOrStdout(), time.Now())

@@ -21,7 +21,7 @@ const ErrorPrefix = "trueweight: "
 // Main runs the command line and returns its exit status. An interrupt cancels the command's context.
 func Main(args []string, stdout, stderr io.Writer) exit.Status {
 	var none Additions
-	runner.ActAsGinkgo(none.Suite())
+	runner.ActAsGinkgo(none.SuiteOf)
 	return none.Main(args, stdout, stderr)
 }
 
@@ -60,6 +60,7 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 	root.AddCommand(
 		// One line a command.
 		run,
+		a.newRehearse(),
 		newMatrix(),
 		newReport(),
 		newGate(),

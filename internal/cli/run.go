@@ -53,6 +53,9 @@ type runCommand struct {
 	// serve is the value of ServeFlag.
 	serve string
 
+	// rehearsal is the further flags of `trueweight rehearse`, and nil for `run`.
+	rehearsal *matrix.Rehearsal
+
 	kept     *kept.Cluster
 	buildDir string
 }
@@ -139,18 +142,21 @@ func (r *runCommand) plan(cmd *cobra.Command) (*cell.Run, error) {
 		return nil, err
 	}
 	focus := cmp.Or(strings.TrimSpace(r.focus), selected.Focus)
-	if err := r.additions.Suite().Check(selected, focus); err != nil {
-		return nil, err
-	}
 	started := time.Now()
 	if r.sandboxedAt != 0 {
 		started = time.UnixMilli(r.sandboxedAt)
 	}
-	return &cell.Run{
+	run := &cell.Run{
 		Result: result.Result{Cell: selected, Focus: focus, Started: started.UTC(), HarnessDigest: trueweight.HarnessDigest(), Commit: commit()},
 		Suite:  r.additions.Suite(), Socket: r.serve, Results: r.results, Parallel: r.parallel, Keep: r.keep, Flags: r.repeatedFlags(cmd),
 		Log: progress.New(cmd.ErrOrStderr(), started), Out: cmd.OutOrStdout(),
-	}, nil
+	}
+	if r.rehearsal != nil {
+		if err := r.planRehearsal(cmd, run); err != nil {
+			return nil, err
+		}
+	}
+	return run, run.Suite.Check(run.Result.Cell, focus)
 }
 
 func (r *runCommand) selectCell(cmd *cobra.Command) (_ matrix.Cell, err error) {
@@ -173,6 +179,9 @@ func (r *runCommand) selectCell(cmd *cobra.Command) (_ matrix.Cell, err error) {
 	}
 	if added := r.additions.Provider; added != nil {
 		query.Provider = cmp.Or(query.Provider, added.Name())
+	}
+	if r.rehearsal != nil {
+		return r.matrix.SelectRehearsal(query)
 	}
 	return r.matrix.Select(query)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -58,7 +59,7 @@ func (r *runCommand) runEmbedded(cmd *cobra.Command, run *cell.Run) error {
 	if err != nil {
 		return run.CannotRun(err)
 	}
-	again.Stdout, again.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+	again.Stdin, again.Stdout, again.Stderr = bytes.NewReader(run.Input), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	err = again.Run()
 	switch ended := again.ProcessState; {
 	case ended != nil && ended.Success():

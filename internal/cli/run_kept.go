@@ -26,5 +26,9 @@ func (r *runCommand) openKept(cmd *cobra.Command) (_ matrix.Cell, err error) {
 		return matrix.Cell{}, errors.New("--attach uses the cluster as it was kept: leave out --plugin, --program and the flags for a type of cluster")
 	}
 	made.Cell.KnownIssues = r.matrix.IssuesOf(made.Cell)
+	// The cluster serves the suite and rehearsals alike, whichever it was made for.
+	if (made.Cell.Rehearsal == nil) != (r.rehearsal == nil) {
+		made.Cell.Required, made.Cell.Focus, made.Cell.Rehearsal = false, "", nil
+	}
 	return made.Cell, nil
 }

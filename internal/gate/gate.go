@@ -112,7 +112,11 @@ func (s Subject) judgeAttempt(cell matrix.Cell, r *result.Result, attempts []*re
 	if status, reason := s.Incomplete(cell, r); status != "" {
 		return Verdict{Status: status, Reason: reason}
 	}
-	return Verdict{Status: Passed, Reason: fmt.Sprintf("%s, on the %s cluster", r.Tally(), r.Cluster), Caveats: r.Caveats()}
+	reason := fmt.Sprintf("%s, on the %s cluster", r.Tally(), r.Cluster)
+	if cell.Focus != "" {
+		reason += fmt.Sprintf("; the matrix requires only %q", cell.Focus)
+	}
+	return Verdict{Status: Passed, Reason: reason, Caveats: r.Caveats()}
 }
 
 func setAside(m *matrix.Matrix, cell matrix.Cell, results []*result.Result) []string {

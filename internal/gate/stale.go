@@ -19,6 +19,15 @@ type Subject struct {
 	Specs []string
 	// Optional returns the IDs of the specs that need something which the cell lacks. Nil means that none does.
 	Optional func(cell matrix.Cell) []string
+	// Subsets says, by a cell's ID, what a cell with a focus or a rehearsal runs.
+	Subsets map[string]Subset
+}
+
+// Subset is what a cell runs in place of the whole suite.
+type Subset struct {
+	Specs []string
+	// ManifestsSHA256 identifies a rehearsal's manifests as they are now.
+	ManifestsSHA256 string
 }
 
 // Stale says why an attempt cannot show that the cell passes. It is empty if it can. Any edit to the cell's pins or
@@ -27,9 +36,9 @@ func (s Subject) Stale(cell matrix.Cell, r *result.Result, attempts []*result.Re
 	return cmp.Or(s.other(r), CellChange(r.Cell, cell), s.replaced(cell, r, attempts))
 }
 
-// other says why an attempt is about another plugin or harness. It is empty if it is about these.
+// other says why an attempt is about another plugin, harness or manifests. It is empty if it is about these.
 func (s Subject) other(r *result.Result) string {
-	switch {
+	switch manifests := s.Subsets[r.Cell.ID()].ManifestsSHA256; {
 	case r.PluginSHA256 == "":
 		return "it does not record which plugin ran"
 	case r.PluginSHA256 != s.PluginSHA256:
@@ -40,6 +49,8 @@ func (s Subject) other(r *result.Result) string {
 		return "it ran with Helm values of its own"
 	case r.HarnessDigest != s.HarnessDigest:
 		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.HarnessDigest)
+	case manifests != "" && r.ManifestsSHA256 != manifests:
+		return fmt.Sprintf("it rehearsed manifests %.12s, not %.12s", r.ManifestsSHA256, manifests)
 	default:
 		return ""
 	}
@@ -54,19 +65,28 @@ func (s Subject) Incomplete(cell matrix.Cell, r *result.Result) (Status, string)
 		return NotRun, r.NotRun
 	case r.Interrupted:
 		return Interrupted, "the run did not finish"
+	case r.Focus != cell.Focus && r.Focus == "":
+		return Focused, fmt.Sprintf("it ran everything, not the cell's focus %q", cell.Focus)
 	case r.Focus != cell.Focus:
 		return Focused, fmt.Sprintf("it ran only %q", r.Focus)
 	case !r.Judged():
 		return Empty, "it judged no spec"
 	}
 	lacking := r.SpecsWith(result.NotRun)
-	for _, id := range s.Specs {
-		if cell.Focus == "" && !slices.ContainsFunc(r.Specs, func(spec result.Spec) bool { return spec.ID == id }) {
+	wanted := s.Specs
+	if cell.Focus != "" || cell.Rehearsal != nil {
+		wanted = s.Subsets[cell.ID()].Specs
+	}
+	for _, id := range wanted {
+		if !slices.ContainsFunc(r.Specs, func(spec result.Spec) bool { return spec.ID == id }) {
 			lacking = append(lacking, id)
 		}
 	}
 	if len(lacking) > 0 {
 		return Partial, "it did not run " + list(lacking)
+	}
+	if unsupported := r.SpecsWith(result.Unsupported); cell.Rehearsal != nil && len(unsupported) > 0 {
+		return Partial, "the cell lacks what these Rollouts need: " + list(unsupported)
 	}
 	var optional []string
 	if s.Optional != nil {

@@ -22,21 +22,30 @@ type Cell struct {
 	Focus       string       `json:"focus,omitempty"`
 	Values      []Values     `json:"values,omitempty"`
 	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
+	// Rehearsal makes it another cell than the one that runs the suite on the same versions.
+	Rehearsal *Rehearsal `json:"rehearse,omitempty"`
 }
 
 // ID names the cell in file names, job names and tables.
 func (c Cell) ID() string {
-	return fmt.Sprintf("%s-%s_gateway-api-%s-%s_rollouts-%s_kubernetes-%s",
-		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version)
+	return fmt.Sprintf("%s-%s_gateway-api-%s-%s_rollouts-%s_kubernetes-%s%s",
+		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version, c.ifRehearsal("_rehearsal"))
 }
 
 // String describes the cell to a person.
 func (c Cell) String() string {
-	return fmt.Sprintf("%s %s, Gateway API %s %s, Rollouts %s, Kubernetes %s",
-		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version)
+	return fmt.Sprintf("%s %s, Gateway API %s %s, Rollouts %s, Kubernetes %s%s",
+		c.Provider, c.Release.Version, c.GatewayAPI, c.Channel, c.Rollouts.Version, c.Kubernetes.Version, c.ifRehearsal(", rehearsal"))
 }
 
-// Flags returns the flags of `trueweight run` that choose exactly this cell.
+func (c Cell) ifRehearsal(text string) string {
+	if c.Rehearsal == nil {
+		return ""
+	}
+	return text
+}
+
+// Flags returns the flags of its Command that choose exactly this cell.
 func (c Cell) Flags() []string {
 	return []string{
 		"--provider", c.Provider, "--provider-version", c.Release.Version,
@@ -92,8 +101,7 @@ func (m *Matrix) Select(q Query) (Cell, error) {
 		return Cell{}, err
 	}
 	for _, cell := range cells {
-		// A cell that follows the newest release runs only when asked for by name.
-		if q.Fits(cell) && (cell.Release.Version != Latest || q.Version != "") {
+		if cell.Rehearsal == nil && q.chooses(cell) {
 			return cell, nil
 		}
 	}
@@ -122,10 +130,15 @@ func (q Query) Fits(c Cell) bool {
 		fits(q.Channel, string(c.Channel)) && fits(q.Kubernetes, c.Kubernetes.Version) && fits(q.Rollouts, c.Rollouts.Version)
 }
 
+// chooses is Fits, except that a cell which follows the newest release runs only when asked for by name.
+func (q Query) chooses(c Cell) bool {
+	return q.Fits(c) && (c.Release.Version != Latest || q.Version != "")
+}
+
 func fits(typed, value string) bool { return typed == "" || Matches(typed, value) }
 
 func (m *Matrix) resolve(row Row) (Cell, error) {
-	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus, Values: row.read}
+	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus, Values: row.read, Rehearsal: row.Rehearsal}
 	provider, err := m.pickProvider(row.Provider)
 	if err != nil {
 		return Cell{}, err

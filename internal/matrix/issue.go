@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -151,25 +152,37 @@ func (c *checker) issueLimits(path string, issue *KnownIssue) {
 // inOrder is false if any is not a number.
 func inOrder(a, b, c, d float64) bool { return a <= b && b <= c && c <= d }
 
+// issueCells lets an issue be for what the matrix does not list, so that a team can cut the lists down and leave the
+// issues alone. Such an issue excuses nothing. A name that is nearly a listed one is taken for a slip.
 func (c *checker) issueCells(path string, issue *KnownIssue, m *Matrix) {
-	_, err := m.pickRollouts(issue.Rollouts)
-	c.reference(path, err)
-	provider, err := m.pickProvider(issue.Provider)
-	switch {
-	case !c.reference(path, err) || issue.Version == "":
-	case issue.Provider == "":
+	if issue.Version != "" && issue.Provider == "" {
 		c.at(path+".version", "is a provider's version: name the provider too")
-	case !Matches(issue.Version, Latest):
-		_, err = provider.pickRelease(issue.Version)
-		c.reference(path, err)
+		return
+	}
+	if unknown, ok := errors.AsType[*unknownError](m.unlisted(*issue)); ok && unknown.slip() {
+		c.reference(path, unknown)
 	}
 }
 
-// Warnings names the known issues that are valid but excuse any split at all.
+// unlisted says which of an issue's provider and versions the matrix does not list.
+func (m *Matrix) unlisted(issue KnownIssue) error {
+	if _, err := m.pickRollouts(issue.Rollouts); err != nil {
+		return err
+	}
+	provider, err := m.pickProvider(issue.Provider)
+	if err == nil && !Matches(issue.Version, Latest) {
+		_, err = provider.pickRelease(issue.Version)
+	}
+	return err
+}
+
+// Warnings names the known issues that are valid but excuse any split at all, or apply to nothing that is listed.
 func (m *Matrix) Warnings() error {
 	c := &checker{source: m.source}
 	for i, issue := range m.KnownIssues {
-		if issue.Check == checkSplit && issue.CanaryPercent == nil {
+		if unknown, ok := errors.AsType[*unknownError](m.unlisted(issue)); ok {
+			c.at(fmt.Sprintf("knownIssues[%d]", i), "note: it applies to no cell, since the %s %s is not listed", unknown.what, unknown.typed)
+		} else if issue.Check == checkSplit && issue.CanaryPercent == nil {
 			c.at(fmt.Sprintf("knownIssues[%d]", i), "warning: it excuses any split, even 100%%: bound it with canaryPercent")
 		}
 	}

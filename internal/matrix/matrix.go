@@ -98,10 +98,12 @@ type Row struct {
 	Required bool `yaml:"required"`
 	// Serial cells run one spec at a time, because one spec's state can break another's routes.
 	Serial bool `yaml:"serial"`
-	// Focus is a Ginkgo label filter that limits what the cell runs. A required cell has none.
+	// Focus is a Ginkgo label filter that limits what the cell runs.
 	Focus string `yaml:"focus"`
 	// Values are relative to the matrix file. A cell that has them runs only on kind.
 	Values ValuesFiles `yaml:"values"`
+	// Rehearsal has the cell run a user's manifests in place of the suite.
+	Rehearsal *Rehearsal `yaml:"rehearse"`
 
 	read []Values
 }

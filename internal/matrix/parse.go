@@ -145,16 +145,22 @@ func (c *checker) err() error {
 
 // Suggest advises on a name that is not among the known ones: the nearest if it looks like a typo, and the whole list if not.
 func Suggest(typed string, known []string) string {
-	const longestName = 64
-	if len(known) > 0 && len(typed) <= longestName {
-		distance := func(name string) int {
-			return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
-		}
-		nearest := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-		// Versions that differ by one character are not typos of each other.
-		if distance(nearest) <= max(2, len(nearest)/3) && !versionPattern.MatchString(nearest) {
-			return fmt.Sprintf("did you mean %q?", nearest)
-		}
+	if name, near := nearest(typed, known); near {
+		return fmt.Sprintf("did you mean %q?", name)
 	}
 	return "use one of " + strings.Join(known, ", ")
+}
+
+// nearest returns the known name of which typed looks like a typo.
+func nearest(typed string, known []string) (name string, near bool) {
+	const longestName = 64
+	if len(known) == 0 || len(typed) > longestName {
+		return "", false
+	}
+	distance := func(name string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
+	}
+	name = slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	// Versions that differ by one character are not typos of each other.
+	return name, distance(name) <= max(2, len(name)/3) && !versionPattern.MatchString(name)
 }

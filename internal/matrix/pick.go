@@ -17,6 +17,12 @@ func (e *unknownError) Error() string {
 	return fmt.Sprintf("unknown %s %.64q: %s", e.what, e.typed, advice)
 }
 
+// slip reports whether what was typed is nearly a known name, or is no version where one is needed.
+func (e *unknownError) slip() bool {
+	_, near := nearest(e.typed, e.known)
+	return near || e.key != "provider" && !versionPattern.MatchString(e.typed)
+}
+
 // pick returns the first item that typed names. Nothing typed means the first item.
 func pick[T any](key, what, typed string, items []T, name func(T) string) (T, error) {
 	names := make([]string, len(items))

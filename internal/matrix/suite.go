@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // CoreLabel marks the specs for canary, abort and rollback, which a required cell must pass outright.
@@ -25,7 +26,8 @@ type Spec struct {
 func (m *Matrix) CheckNames(suite Suite) error {
 	c := &checker{source: m.source}
 	for i, row := range m.Rows {
-		if err := suite.CheckFilter(row.Focus); err != nil {
+		// A rehearsal's specs are known only once its manifests are read.
+		if err := suite.CheckFilter(row.Focus); err != nil && row.Rehearsal == nil {
 			c.at(fmt.Sprintf("cells[%d].focus", i), "%v", err)
 		}
 	}
@@ -56,11 +58,16 @@ func (c *checker) issueNames(path string, issue KnownIssue, suite Suite) {
 	for i, spec := range suite.Specs {
 		ids[i] = spec.ID
 	}
-	known(path+".spec", "spec", issue.Spec, ids)
-	for i, id := range issue.Specs {
-		known(fmt.Sprintf("%s.specs[%d]", path, i), "spec", id, ids)
+	knownSpec := func(path, id string) {
+		if !strings.HasPrefix(id, RehearsalPrefix) {
+			known(path, "spec", id, ids)
+		}
 	}
-	if err := suite.CheckFilter(issue.Label); err != nil {
+	knownSpec(path+".spec", issue.Spec)
+	for i, id := range issue.Specs {
+		knownSpec(fmt.Sprintf("%s.specs[%d]", path, i), id)
+	}
+	if err := suite.CheckFilter(issue.Label); err != nil && !issue.OfRehearsals() {
 		c.at(path+".label", "%v", err)
 	}
 	if suite.Checks != nil {

@@ -190,9 +190,7 @@ func (c *checker) cells(m *Matrix) {
 			c.at(path, "the known issues of the cells so far come to more than the limit of %d MiB: narrow them to a provider", maxResolvedMiB)
 			return
 		}
-		if row.Required && row.Focus != "" {
-			c.at(path+".focus", "a required cell runs the whole suite: remove focus or required")
-		}
+		c.rehearsal(path+".rehearse", row.Rehearsal)
 		if row.Required && cell.Release.Version == Latest {
 			c.at(path+".version", "a required cell cannot follow the latest release, which may change under it: pin a version or remove required")
 		}
@@ -228,4 +226,19 @@ func (c *checker) setAside(m *Matrix) {
 		}
 		c.present(path+".reason", entry.Reason)
 	}
+}
+
+// CheckWhole refuses what only a team's own matrix may have: a required cell that runs less than the whole suite, and a
+// known issue for a provider or a version that is not listed.
+func (m *Matrix) CheckWhole() error {
+	c := &checker{source: m.source}
+	for i, row := range m.Rows {
+		if row.Required && (row.Focus != "" || row.Rehearsal != nil) {
+			c.at(fmt.Sprintf("cells[%d]", i), "a required cell of the matrix built in runs the whole suite: remove focus and rehearse, or required")
+		}
+	}
+	for i, issue := range m.KnownIssues {
+		c.reference(fmt.Sprintf("knownIssues[%d]", i), m.unlisted(issue))
+	}
+	return c.err()
 }

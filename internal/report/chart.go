@@ -106,7 +106,8 @@ func settled(t result.Transition) float64 {
 
 // requestedPath follows the transitions, whose times are exact, and the ticks where there are none.
 func requestedPath(spec result.Spec, x func(float64) float64) string {
-	changes := spec.Transitions
+	// The line is of the same probe as the measured one.
+	changes := where(spec.Transitions, func(t result.Transition) bool { return t.Action() == t.Name })
 	if len(changes) == 0 {
 		for _, tick := range spec.Timeline {
 			changes = append(changes, result.Transition{At: tick.At, Requested: tick.Requested})

@@ -47,12 +47,13 @@ func regressions(entries []*Entry, previous []*result.Result) []Regression {
 }
 
 // predecessor finds the earlier run of the same cell or, since a new version renames a cell, of the most similar
-// cell of that provider that is gone.
+// cell of that provider that is gone. A rehearsal follows only a rehearsal, which may have been on another gateway.
 func predecessor(entry *Entry, entries []*Entry, previous []*result.Result) *result.Result {
 	candidates := where(previous, func(r *result.Result) bool { return r.Cell.ID() == entry.Cell.ID() })
 	if len(candidates) == 0 {
 		candidates = where(previous, func(r *result.Result) bool {
-			return r.Cell.Provider == entry.Cell.Provider &&
+			rehearsal := entry.Cell.Rehearsal != nil
+			return rehearsal == (r.Cell.Rehearsal != nil) && (rehearsal || r.Cell.Provider == entry.Cell.Provider) &&
 				!slices.ContainsFunc(entries, func(e *Entry) bool { return e.Cell.ID() == r.Cell.ID() && e.Date() != "" })
 		})
 	}
@@ -112,6 +113,7 @@ func parts(r *result.Result) map[string]result.Component {
 	parts := map[string]result.Component{
 		"plugin":              {Version: fmt.Sprintf("%.12s", r.PluginSHA256)},
 		"harness":             {Version: fmt.Sprintf("%.12s", r.HarnessDigest)},
+		"manifests":           {Version: fmt.Sprintf("%.12s", r.ManifestsSHA256)},
 		"cluster":             {Version: r.Cluster},
 		"channel":             {Version: string(r.Cell.Channel)},
 		"gateway-api":         {Version: r.Cell.GatewayAPI},

@@ -50,7 +50,12 @@ func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*
 		report.Waivers = append(report.Waivers, Waiver{waiver, !waiver.Holds(now)})
 	}
 	unplaced := shown(m, cells, results)
+	onlyRehearsals := len(results) > 0 && !slices.ContainsFunc(results, func(r *result.Result) bool { return r.Cell.Rehearsal == nil })
 	for _, cell := range cells {
+		// A report on a user's manifests is no place for all the suite's cells as "not run".
+		if onlyRehearsals && cell.Rehearsal == nil {
+			continue
+		}
 		isOwn := func(r *result.Result) bool { return r.Cell.ID() == cell.ID() }
 		own := where(unplaced, isOwn)
 		unplaced = slices.DeleteFunc(unplaced, isOwn)
@@ -59,7 +64,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*
 			if slices.ContainsFunc(results, isOwn) {
 				why = "its attempts are set aside"
 			}
-			own = append(own, &result.Result{Cell: cell, Focus: cell.Focus, NotRun: why, Command: "trueweight run " + strings.Join(cell.Flags(), " ")})
+			own = append(own, &result.Result{Cell: cell, Focus: cell.Focus, NotRun: why, Command: "trueweight " + cell.Command() + " " + strings.Join(cell.Flags(), " ")})
 		}
 		for _, r := range own {
 			entry := report.add(r, cell.Required)
@@ -146,6 +151,9 @@ func (e *Entry) History() string {
 // Setting is what sets the entry apart in the grid, besides its row and column.
 func (e *Entry) Setting() string {
 	parts := []string{string(e.Cell.Channel), "Rollouts " + e.Cell.Rollouts.Version}
+	if e.Cell.Rehearsal != nil {
+		parts = append(parts, "rehearsal")
+	}
 	if e.Focus != "" {
 		parts = append(parts, "only "+e.Focus)
 	}

@@ -40,8 +40,8 @@ func shown(m *matrix.Matrix, listed []matrix.Cell, results []*result.Result) []*
 	return kept
 }
 
-// telling picks among the attempts of one cell on one cluster type, which come oldest first. Only those of the plugin
-// and harness last tried count. Of them a standing failure is shown, as it decides the gate, and otherwise the fullest.
+// telling picks among the attempts of one cell on one cluster type, which come oldest first. Only those of the plugin,
+// harness and manifests last tried count. Of them a standing failure is shown, as it decides the gate, and otherwise the fullest.
 func telling(cell matrix.Cell, attempts []*result.Result) *result.Result {
 	newest := attempts[len(attempts)-1]
 	// An attempt with flags, rights or values of its own is an experiment, and one that never started may name no plugin.
@@ -53,7 +53,7 @@ func telling(cell matrix.Cell, attempts []*result.Result) *result.Result {
 		attempts = ordinary
 	}
 	attempts = where(attempts, func(r *result.Result) bool {
-		return r.PluginSHA256 == newest.PluginSHA256 && r.HarnessDigest == newest.HarnessDigest
+		return r.PluginSHA256 == newest.PluginSHA256 && r.HarnessDigest == newest.HarnessDigest && r.ManifestsSHA256 == newest.ManifestsSHA256
 	})
 
 	subject := gate.Subject{PluginSHA256: newest.PluginSHA256, HarnessDigest: newest.HarnessDigest}

@@ -33,6 +33,9 @@ type Result struct {
 	Values        []Values `json:"values,omitempty"`
 	HarnessDigest string   `json:"harnessDigest"`
 	Commit        string   `json:"commit,omitempty"`
+	// ManifestsSHA256 identifies what a rehearsal made of its manifests, and LeftOut names those that it did not use.
+	ManifestsSHA256 string   `json:"manifestsSHA256,omitempty"`
+	LeftOut         []string `json:"leftOut,omitempty"`
 	// Command repeats the run.
 	Command string `json:"command"`
 

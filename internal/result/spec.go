@@ -1,6 +1,7 @@
 package result
 
 import (
+	"strings"
 	"time"
 
 	"github.com/trueweight/trueweight/internal/matrix"
@@ -52,8 +53,10 @@ type Failure struct {
 
 // Transition is one change of the split, and the sample that judged it. Shares are the canary's, from 0 to 1.
 type Transition struct {
-	Name string  `json:"name"`
-	At   float64 `json:"at"`
+	Name string `json:"name"`
+	// Probe names the traffic that was sampled. Unless that is the charted one, Name ends with it in brackets.
+	Probe string  `json:"probe,omitempty"`
+	At    float64 `json:"at"`
 	// Abort marks an abort or a rollback.
 	Abort     bool    `json:"abort,omitempty"`
 	Requested float64 `json:"requested"`
@@ -68,6 +71,9 @@ type Transition struct {
 	LastCanarySeconds *float64 `json:"lastCanarySeconds,omitempty"`
 	FailedRequests    int      `json:"failedRequests"`
 }
+
+// Action is the name without the probe.
+func (t Transition) Action() string { return strings.TrimSuffix(t.Name, " ("+t.Probe+")") }
 
 // Tick is one second of background traffic.
 type Tick struct {

@@ -25,10 +25,15 @@ type Config struct {
 	// IP is the only address bound, since the embedded cluster's Pods share one network.
 	IP netip.Addr
 	// Ports that are zero are chosen by the system.
-	Ports      Ports
+	Ports Ports
+	// More are further ports, for a backend that stands in for another application.
+	More       MorePorts
 	NeverReady bool
 	Drain      time.Duration
 }
+
+// MorePorts are ports by what is served on them. HTTP includes gRPC.
+type MorePorts struct{ HTTP, TCP, TLS, UDP []int32 }
 
 // Server is a running backend.
 type Server struct {
@@ -63,24 +68,40 @@ func Start(config Config) (*Server, error) {
 		loops = append(loops, func() { serve(listener) })
 		return nil
 	}
-	packets, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(config.IP, uint16(s.Ports.UDP))))
-	if err != nil {
-		return nil, fmt.Errorf("bind %s: %w", config.IP, err)
+	web := func(port *int32) error { return listen(port, s.webServer(false)) }
+	stream := func(port *int32) error { return listen(port, s.serveStreams) }
+	secureStream := func(port *int32) error {
+		return listen(port, func(l net.Listener) { s.serveStreams(tls.NewListener(l, secure)) })
 	}
-	s.Ports.UDP = int32(packets.LocalAddr().(*net.UDPAddr).Port)
-	s.closers = append(s.closers, packets)
+	datagrams := func(port *int32) error {
+		packets, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(config.IP, uint16(*port))))
+		if err != nil {
+			return err
+		}
+		*port = int32(packets.LocalAddr().(*net.UDPAddr).Port)
+		s.closers = append(s.closers, packets)
+		loops = append(loops, func() { s.servePackets(packets) })
+		return nil
+	}
+	bind := func(open func(*int32) error, port *int32, more ...int32) error {
+		err := open(port)
+		for _, port := range more {
+			err = errors.Join(err, open(&port))
+		}
+		return err
+	}
 	err = errors.Join(
-		listen(&s.Ports.HTTP, s.webServer(false)),
+		bind(web, &s.Ports.HTTP, config.More.HTTP...),
 		listen(&s.Ports.Marked, s.webServer(true)),
-		listen(&s.Ports.GRPC, s.webServer(false)),
-		listen(&s.Ports.TCP, s.serveStreams),
-		listen(&s.Ports.TLS, func(l net.Listener) { s.serveStreams(tls.NewListener(l, secure)) }),
+		bind(web, &s.Ports.GRPC),
+		bind(stream, &s.Ports.TCP, config.More.TCP...),
+		bind(secureStream, &s.Ports.TLS, config.More.TLS...),
+		bind(datagrams, &s.Ports.UDP, config.More.UDP...),
 	)
 	if err != nil {
 		s.close()
 		return nil, fmt.Errorf("bind %s: %w", config.IP, err)
 	}
-	go s.servePackets(packets)
 	for _, loop := range loops {
 		go loop()
 	}

@@ -71,7 +71,7 @@ var inMain bool
 // and to serve as its Pods, and in those processes Main does not return.
 func (s Suite) Main(m *testing.M) {
 	a := s.additions()
-	runner.ActAsGinkgo(a.Suite())
+	runner.ActAsGinkgo(a.SuiteOf)
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		os.Exit(int(a.Main(os.Args[1:], os.Stdout, os.Stderr)))
 	}

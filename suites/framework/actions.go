@@ -34,6 +34,10 @@ func (a *App) Act(name string) { a.act(verdict.Action{Name: name, Via: a.stable}
 func (a *App) ActBack(name string) { a.act(verdict.Action{Name: name, Via: a.stable, Back: true}) }
 
 func (a *App) act(action verdict.Action) {
+	if a.nextAction != "" {
+		action.Name, a.nextAction = a.nextAction, ""
+	}
+
 	action.Main, action.Canary, action.At = a == a.env.App, a.canary, time.Now()
 	for _, probe := range a.probes {
 		probe.begin(action)
@@ -52,7 +56,7 @@ func (a *App) Deploy(revision string, args ...string) {
 		a.canary = revision
 		a.Act("deploy " + revision)
 	}
-	template := PodTemplate(a.env.Target.BackendImage, a.Name, revision, args...)
+	template := a.podTemplate(revision, args...)
 	a.Edit(func(rollout *rolloutsv1.Rollout) {
 		rollout.Spec.Template.Labels = template.Labels
 		rollout.Spec.Template.Spec.Containers[0].Args = template.Spec.Containers[0].Args
@@ -106,7 +110,7 @@ func (a *App) Live() *rolloutsv1.Rollout {
 
 // Pods returns the pods of a revision, terminating ones included.
 func (a *App) Pods(revision string) []corev1.Pod {
-	return a.env.pods(a.env.Namespace, a.Name, revision)
+	return a.env.pods(a.env.Namespace, a.podLabels(revision))
 }
 
 // Break tells one pod of a revision to fail. Only the gateway can reach pods on every type of cluster, so

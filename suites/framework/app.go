@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,8 +20,8 @@ const (
 	pluginName = "argoproj-labs/gatewayAPI"
 	// FirstRevision is what every App starts as.
 	FirstRevision = "v1"
-	// Old pods stay this long, and then drain. The controller's default of 30 s would only make specs wait.
-	scaleDownDelay = 3
+	// ScaleDownDelay is the seconds for which old pods stay. The controller's default of 30 would only make specs wait.
+	ScaleDownDelay = 3
 )
 
 // App is a Rollout with its two Services. Its fields may be changed until Start.
@@ -42,6 +43,10 @@ type App struct {
 	course   course
 	onDemand bool
 	marked   bool
+	// adopted is the pod template of a Rollout that was written elsewhere, and arms names its experiments' templates.
+	adopted    *corev1.PodTemplateSpec
+	arms       []string
+	nextAction string
 	// stable and canary are revisions. The canary is the last one deployed, even after its promotion or abort.
 	stable, canary, desired string
 }
@@ -54,8 +59,8 @@ func (e *Env) AddApp(name string) *App {
 		Strategy: &rolloutsv1.CanaryStrategy{
 			Steps:                      Pauses(20, 50),
 			TrafficRouting:             &rolloutsv1.RolloutTrafficRouting{},
-			ScaleDownDelaySeconds:      new(int32(scaleDownDelay)),
-			AbortScaleDownDelaySeconds: new(int32(scaleDownDelay)),
+			ScaleDownDelaySeconds:      new(int32(ScaleDownDelay)),
+			AbortScaleDownDelaySeconds: new(int32(ScaleDownDelay)),
 		},
 	}
 	a.Rollout = &rolloutsv1.Rollout{
@@ -144,6 +149,9 @@ func (a *App) create() {
 
 // objects completes the Rollout, and returns it after its Services.
 func (a *App) objects() ([]client.Object, error) {
+	if a.adopted != nil {
+		return []client.Object{a.Rollout}, nil
+	}
 	e := a.env
 	kinds := []Kind{HTTPRoute}
 	for _, route := range a.routes {

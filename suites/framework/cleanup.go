@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,6 +89,11 @@ func (e *Env) Remove(ctx context.Context) error {
 	for _, route := range e.routes {
 		if route.exists {
 			errs = append(errs, client.IgnoreNotFound(route.resource.Delete(ctx, route.Name, metav1.DeleteOptions{})))
+		}
+	}
+	for _, object := range e.objects {
+		if !slices.Contains(e.namespaces, object.GetNamespace()) {
+			errs = append(errs, client.IgnoreNotFound(e.Client.Delete(ctx, object)))
 		}
 	}
 	for _, name := range e.created {

@@ -150,11 +150,11 @@ func (e *Env) Create() {
 func (e *Env) Open() {
 	ginkgo.By("attaching the routes")
 	for _, service := range e.services {
-		e.awaitEndpoints(service.Namespace, service.Name)
+		e.AwaitServing(service.Namespace, service.Name)
 	}
 	for _, app := range e.apps {
 		for _, name := range app.servingServices() {
-			e.awaitEndpoints(e.Namespace, name)
+			e.AwaitServing(e.Namespace, name)
 		}
 	}
 	for _, route := range e.routes {

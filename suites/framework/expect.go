@@ -44,7 +44,7 @@ func (a *App) AwaitAborted() {
 
 // AwaitGone waits until the last pod of a revision has exited.
 func (a *App) AwaitGone(revision string) {
-	a.env.awaitGone(RolloutState, a.env.Namespace, a.Name, revision)
+	a.env.awaitGone(RolloutState, a.env.Namespace, a.Name+" "+revision, a.podLabels(revision))
 }
 
 // Split returns the split that gives the canary a percentage, and stable the rest.

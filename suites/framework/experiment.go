@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,13 +39,15 @@ func (a *App) Experiment(weight int32) Step {
 }
 
 // version names the arm or else the revision that gave an answer. An arm shows only in its pods' names.
-func version(answer backend.Answer) string {
-	for _, arm := range []string{Baseline, Candidate} {
-		if strings.Contains(answer.Pod, "-"+arm+"-") {
-			return arm
+func (a *App) version(answer backend.Answer) string {
+	var found string
+	for _, arm := range append([]string{Baseline, Candidate}, a.arms...) {
+		// One arm's name may be part of another's.
+		if len(arm) > len(found) && strings.Contains(strings.TrimPrefix(answer.Pod, a.Name), "-"+arm+"-") {
+			found = arm
 		}
 	}
-	return answer.Revision
+	return cmp.Or(found, answer.Revision)
 }
 
 // AwaitExperiment waits until the Rollout's current Experiment runs, and returns it.

@@ -1,6 +1,10 @@
 package framework
 
 import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/backend"
@@ -37,6 +41,22 @@ func (k Kind) traits() traits {
 		TLSRoute:  {traffic.TLS, target.TLS, 83, ports.TLS, true},
 		UDPRoute:  {traffic.UDP, target.UDP, 84, ports.UDP, false},
 	}[k]
+}
+
+// Protocol returns what clients of a kind of route speak.
+func (k Kind) Protocol() traffic.Protocol { return k.traits().protocol }
+
+// ServicePort returns the port by which a Service leads a kind of route to the test backend.
+func (k Kind) ServicePort() corev1.ServicePort {
+	traits := k.traits()
+	port := corev1.ServicePort{Name: strings.ToLower(string(traits.protocol)), Port: traits.servicePort, TargetPort: intstr.FromInt32(traits.podPort)}
+	switch k {
+	case GRPCRoute:
+		port.AppProtocol = new("kubernetes.io/h2c")
+	case UDPRoute:
+		port.Protocol = corev1.ProtocolUDP
+	}
+	return port
 }
 
 // Ref returns a reference to the Service's port for a kind of route.

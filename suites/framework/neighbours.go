@@ -19,8 +19,12 @@ func (e *Env) addNeighbours() {
 	e.SameHost.Spec.Hostnames = route.Spec.Hostnames
 	e.AddNeighbour("neighbour route", e.SameHost.Request("/neighbour-route"), e.Neighbour.Name)
 
-	e.OtherHost = e.AddRoute(HTTPRoute, "other-host", Rule("/home", backend))
-	e.AddNeighbour("neighbour host", e.OtherHost.Request("/home"), e.Neighbour.Name)
+	e.addOtherHost("other-host", "neighbour host")
+}
+
+func (e *Env) addOtherHost(route, probe string) {
+	e.OtherHost = e.AddRoute(HTTPRoute, route, Rule("/home", Ref(HTTPRoute, e.Neighbour.Name, 1)))
+	e.AddNeighbour(probe, e.OtherHost.Request("/home"), e.Neighbour.Name)
 }
 
 // EditNeighbour gives the other host's route a new path, and expects the gateway to serve it. By then the
@@ -52,7 +56,7 @@ func (e *Env) ReplaceNeighbourPod() {
 		return nil
 	})
 	e.Must(e.Client.Delete(e.Ctx, old))
-	e.awaitGone(Setup, s.Namespace, s.Name, revision)
+	e.awaitGone(Setup, s.Namespace, s.Name+" "+revision, podLabels(s.Name, revision))
 	e.Await(NeighbourUpdate, "the neighbours' new pod to answer", GatewayBound, func() error {
 		_, err := e.Ask(e.OtherHost.Request("/home"))
 		return err

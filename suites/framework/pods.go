@@ -22,6 +22,10 @@ const (
 	revisionLabel = "revision"
 )
 
+func podLabels(app, revision string) map[string]string {
+	return map[string]string{appLabel: app, revisionLabel: revision}
+}
+
 // PodTemplate returns the pod of one revision of a backend. It meets the restricted Pod Security level.
 // Its container has one port, for HTTP; Services reach the others by number.
 func PodTemplate(image, app, revision string, args ...string) corev1.PodTemplateSpec {
@@ -30,7 +34,7 @@ func PodTemplate(image, app, revision string, args ...string) corev1.PodTemplate
 	}
 	port := backend.PodPorts().HTTP
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{appLabel: app, revisionLabel: revision}},
+		ObjectMeta: metav1.ObjectMeta{Labels: podLabels(app, revision)},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken:  new(false),
 			TerminationGracePeriodSeconds: new(int64(backend.Drain.Seconds()) + 5),
@@ -75,16 +79,7 @@ func serviceFor(namespace, name, app string, kinds ...Kind) *corev1.Service {
 		Spec:       corev1.ServiceSpec{Selector: map[string]string{appLabel: app}},
 	}
 	for _, kind := range kinds {
-		traits := kind.traits()
-		port := corev1.ServicePort{
-			Name: strings.ToLower(string(traits.protocol)), Port: traits.servicePort, TargetPort: intstr.FromInt32(traits.podPort),
-		}
-		switch kind {
-		case GRPCRoute:
-			port.AppProtocol = new("kubernetes.io/h2c")
-		case UDPRoute:
-			port.Protocol = corev1.ProtocolUDP
-		}
+		port := kind.ServicePort()
 		if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name }) {
 			service.Spec.Ports = append(service.Spec.Ports, port)
 		}
@@ -114,7 +109,8 @@ func describeEndpoints(pods []string) error {
 	return fmt.Errorf("the ready pods are: %s", cmp.Or(strings.Join(pods, ", "), "none"))
 }
 
-func (e *Env) awaitEndpoints(namespace, service string) {
+// AwaitServing waits until a Service has a ready pod.
+func (e *Env) AwaitServing(namespace, service string) {
 	e.Await(Setup, "endpoints for Service "+service, ClusterBound, func() error {
 		if len(e.endpoints(namespace, service)) == 0 {
 			return errors.New("none")
@@ -123,16 +119,16 @@ func (e *Env) awaitEndpoints(namespace, service string) {
 	})
 }
 
-// pods returns the pods of one revision of an app, terminating ones included.
-func (e *Env) pods(namespace, app, revision string) []corev1.Pod {
+// pods returns the pods with the labels, terminating ones included.
+func (e *Env) pods(namespace string, labels client.MatchingLabels) []corev1.Pod {
 	var list corev1.PodList
-	e.Must(e.Client.List(e.Ctx, &list, client.InNamespace(namespace), client.MatchingLabels{appLabel: app, revisionLabel: revision}))
+	e.Must(e.Client.List(e.Ctx, &list, client.InNamespace(namespace), labels))
 	return list.Items
 }
 
-func (e *Env) awaitGone(check Check, namespace, app, revision string) {
-	e.Await(check, fmt.Sprintf("the pods of %s %s to be gone", app, revision), ClusterBound, func() error {
-		if pods := e.pods(namespace, app, revision); len(pods) > 0 {
+func (e *Env) awaitGone(check Check, namespace, whose string, labels client.MatchingLabels) {
+	e.Await(check, "the pods of "+whose+" to be gone", ClusterBound, func() error {
+		if pods := e.pods(namespace, labels); len(pods) > 0 {
 			return fmt.Errorf("%d left", len(pods))
 		}
 		return nil

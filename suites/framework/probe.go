@@ -109,7 +109,7 @@ func (p *Probe) identify(answer backend.Answer) (string, error) {
 		if answer.Marked {
 			return "v2", nil
 		}
-		return version(answer), nil
+		return p.app.version(answer), nil
 	case slices.Contains(p.Also, answer.App):
 		return answer.App, nil
 	}
@@ -184,6 +184,7 @@ func (p *Probe) recordTransition(sample verdict.Sample) result.Transition {
 		sample.Canary = p.app.canary
 	}
 	transition := e.timeline.Transition(sample, p.Records())
+	transition.Probe = p.Name
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if p == e.App.Route.Probe {
@@ -205,7 +206,7 @@ func (p *Probe) Records() []traffic.Record {
 
 func (p *Probe) recorded() verdict.Probe {
 	return verdict.Probe{
-		Name: p.Name, Main: p == p.env.App.Route.Probe, Neighbour: p.app == nil, ByHeader: len(p.Request.Header) > 0,
+		Name: p.Name, Main: p == p.env.App.Route.Probe, Neighbour: p.app == nil, ByHeader: len(p.Request.Header) > 0 && !p.follows,
 		Began: p.began, Records: p.Records(),
 	}
 }

@@ -37,6 +37,7 @@ type Route struct {
 	apps     []*App
 	resource dynamic.ResourceInterface
 	exists   bool
+	detached bool
 	unwatch  context.CancelFunc
 
 	mu       sync.Mutex
@@ -191,6 +192,9 @@ func (r *Route) parent() gatewayv1.ParentReference {
 }
 
 func (r *Route) attach() {
+	if r.detached {
+		return
+	}
 	r.Spec.ParentRefs = append(r.Spec.ParentRefs, r.parent())
 	if !r.exists {
 		r.Create()

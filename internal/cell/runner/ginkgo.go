@@ -84,8 +84,8 @@ func (o Options) runGinkgo(ctx context.Context, socket, dir string, specs Suite)
 }
 
 // ActAsGinkgo plays the `ginkgo` command or one of its processes and then exits, if a run started this program for
-// that. Otherwise it returns at once.
-func ActAsGinkgo(suite Suite) {
+// that. Otherwise it returns at once. suiteOf is given the run's Options.Input.
+func ActAsGinkgo(suiteOf func(input []byte) (Suite, error)) {
 	socket := os.Getenv(socketVariable)
 	if socket == "" || len(os.Args) < 2 {
 		return
@@ -96,14 +96,14 @@ func ActAsGinkgo(suite Suite) {
 	case testFlag:
 		// Ginkgo has registered its own flags with the flag package, which exits on an error.
 		_ = flag.CommandLine.Parse(slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--test.") }))
-		if !runTree(suite, socket) {
+		if !runTree(suiteOf, socket) {
 			os.Exit(1)
 		}
 		os.Exit(0)
 	}
 }
 
-func runTree(suite Suite, socket string) bool {
+func runTree(suiteOf func([]byte) (Suite, error), socket string) bool {
 	ctx := context.Background()
 	run, err := remote.Dial(ctx, socket)
 	if err != nil {
@@ -111,6 +111,10 @@ func runTree(suite Suite, socket string) bool {
 	}
 	defer run.Close()
 	job, err := remote.Call[Job](ctx, run, "Job", remote.None{})
+	if err != nil {
+		return Refuse(noTest{}, err)
+	}
+	suite, err := suiteOf(job.Input)
 	if err != nil {
 		return Refuse(noTest{}, err)
 	}

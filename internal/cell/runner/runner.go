@@ -20,7 +20,9 @@ import (
 
 // Options says what to run, and where.
 type Options struct {
-	Suite  Suite
+	Suite Suite
+	// Input is what Ginkgo's processes make the same suite from, if it is not built into the program.
+	Input  []byte
 	Target target.Target
 	// Faults may be nil; the specs that need it are then not run.
 	Faults target.Faults
@@ -62,7 +64,7 @@ func Run(ctx context.Context, o Options) ([]result.Spec, error) {
 	if socket == "" {
 		socket = filepath.Join(temp, "run")
 	}
-	job := Job{Target: o.Target, Focus: o.Focus, Serial: o.Cell.Serial, Keep: o.Keep}
+	job := Job{Input: o.Input, Target: o.Target, Focus: o.Focus, Serial: o.Cell.Serial, Keep: o.Keep}
 	if job.Dir, err = filepath.Abs(o.Dir); err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func trials() Suite {
 
 // Run starts the test binary again, as the ginkgo command and as its processes.
 func TestMain(m *testing.M) {
-	ActAsGinkgo(trials())
+	ActAsGinkgo(func([]byte) (Suite, error) { return trials(), nil })
 	m.Run()
 }
 

@@ -34,7 +34,8 @@ func (s Suite) Check(cell matrix.Cell, focus string) error {
 		named := slices.DeleteFunc(slices.Clone(s), func(spec suites.Spec) bool { return !issue.Names(spec.ID, spec.AllLabels()) })
 		core := slices.IndexFunc(named, func(spec suites.Spec) bool { return slices.Contains(spec.Labels, result.CoreLabel) })
 		switch {
-		case len(named) == 0:
+		// A rehearsal has none of the suite's specs, and other manifests may bring other Rollouts.
+		case len(named) == 0 && cell.Rehearsal == nil && !issue.OfRehearsals():
 			return fmt.Errorf("the known issue %s names a spec that does not exist: use one of %s", issue.Name(), strings.Join(s.IDs(), ", "))
 		case cell.Required && core >= 0:
 			return fmt.Errorf("a known issue names the core spec %q in a required cell: remove it, or waive the provider", named[core].ID)

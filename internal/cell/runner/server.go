@@ -17,6 +17,7 @@ import (
 
 // Job is what Ginkgo's processes need to know about the run.
 type Job struct {
+	Input  []byte
 	Target target.Target
 	// FaultsSocket is empty if the cluster cannot be disturbed.
 	FaultsSocket string

@@ -31,8 +31,9 @@ const cleanUpTime = 2 * time.Minute
 
 // Batch is one `trueweight matrix run`.
 type Batch struct {
-	// Command starts a run. The flags for the cell, the cluster and the results are added to it.
-	Command []string
+	// Program starts a run. It gets the cell's command, Flags, and the flags for the cell, the cluster and the results.
+	Program []string
+	Flags   []string
 	Cluster string
 	Results string
 	Subject gate.Subject
@@ -179,8 +180,8 @@ func (b Batch) start(ctx context.Context, cell matrix.Cell, logPath string) erro
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd := exec.CommandContext(ctx, b.Command[0], b.Command[1:]...)
-	cmd.Args = append(append(cmd.Args, cell.Flags()...), "--cluster", b.Cluster, "--results", b.Results)
+	cmd := exec.CommandContext(ctx, b.Program[0], b.Program[1:]...)
+	cmd.Args = slices.Concat(cmd.Args, []string{cell.Command()}, b.Flags, cell.Flags(), []string{"--cluster", b.Cluster, "--results", b.Results})
 	if cell.Focus != "" {
 		cmd.Args = append(cmd.Args, "--focus", cell.Focus)
 	}

@@ -21,7 +21,8 @@ import (
 )
 
 // standIn plays `trueweight run`: it journals its start and end, runs the cell's script, and delivers its result.
-const standIn = `cd "$0"; id="$2-$4_gateway-api-$6-$8_rollouts-${10}_kubernetes-${12}"
+const standIn = `cd "$0"; [ "$1" = run ] || exit 2; shift
+id="$2-$4_gateway-api-$6-$8_rollouts-${10}_kubernetes-${12}"
 echo "+$2-$4-$6" >> journal
 [ -f "$id.sh" ] && . "./$id.sh"
 mkdir -p "${16}/$id/attempts/$$"
@@ -43,7 +44,7 @@ func newBench(t *testing.T) *bench {
 	m, cells := resulttest.Matrix(t)
 	b.cells = cells
 	b.Batch = batch.Batch{
-		Command: []string{"sh", "-c", standIn, b.dir}, Cluster: "embedded", Results: t.TempDir(), Parallel: 1, Timeout: time.Minute,
+		Program: []string{"sh", "-c", standIn, b.dir}, Cluster: "embedded", Results: t.TempDir(), Parallel: 1, Timeout: time.Minute,
 		Subject: gate.Subject{PluginSHA256: resulttest.Plugin, HarnessDigest: resulttest.Harness, Specs: resulttest.Specs},
 		Matrix:  m,
 		Log:     progress.New(&b.output, time.Now()),

@@ -47,6 +47,9 @@ const (
 	StepwiseAbort Feature = "stepwise-abort"
 )
 
+// MirrorListed means that the GatewayClass says that it can mirror, which the plugin asks for unless allowMirror is set.
+const MirrorListed Feature = "mirroring-in-supportedFeatures"
+
 // OnlyBeta means that the CRDs serve HTTPRoute as v1beta1 and not as v1.
 const OnlyBeta Feature = "crds-without-v1"
 

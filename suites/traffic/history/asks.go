@@ -18,7 +18,8 @@ type State struct {
 	stable string
 	// goal is the percentage that the Rollout is heading for, and recorded the last that the controller asked for.
 	goal, recorded float64
-	// swapped means that, under pingPong, the Service that began as the canary is now stable.
+	// swapped means that, under pingPong, the Service that began as the canary is now stable. A Rollout that names a
+	// stableService too has its routes lead to that, which keeps its role.
 	swapped bool
 }
 
@@ -45,7 +46,7 @@ func StateOf(rollout *rolloutsv1.Rollout, seen time.Time) State {
 	s := State{
 		Position:        Position{Hash: status.CurrentPodHash, Step: ptr.Deref(status.CurrentStepIndex, 0), Aborted: status.Abort},
 		ResourceVersion: rollout.ResourceVersion, Seen: seen, stable: status.StableRS,
-		swapped: strategy.PingPong != nil && status.Canary.StablePingPong != rolloutsv1.PPPing,
+		swapped: strategy.PingPong != nil && strategy.StableService == "" && status.Canary.StablePingPong != rolloutsv1.PPPing,
 	}
 	if weights := status.Canary.Weights; weights != nil {
 		s.recorded = percent(weights.Canary.Weight)
