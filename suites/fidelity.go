@@ -102,8 +102,9 @@ func unknownFields(e *framework.Env) {
 	app.MarkCanaryService()
 	app.Strategy.Steps = []framework.Step{framework.Weight(20), testerStep(), framework.Pause()}
 	testers := watchTesters(app)
+	app.Route.AllowFutureField()
 	e.Start()
-	defer app.Route.AddFutureField()()
+	app.Route.AddFutureField()
 	expectKept := func() {
 		if err := app.Route.HasFutureField(); err != nil {
 			e.Failf(keptFields, "wanted route %s to keep a field that the plugin does not know; saw %v", app.Route.Name, err)
