@@ -24,6 +24,7 @@ var rounds = [][]mutant{
 		{"neighbour-route-edited", "rollback-mid-canary", "neighbour-objects", "wanted no write to route"},
 		{"neighbour-rule-deleted", "third-revision", "neighbour-objects", "to keep the rule"},
 		{"header-rule-leaked", "abort-header-step-first", "split", "testers after abort"},
+		{"step-left", "rollback-after-promotion", "rollout-state", "while its traffic was judged"},
 		{"nothing-done", "canary-gets-no-traffic", "split", "wanted v1 90%, v2 10%"},
 	},
 	{

@@ -8,6 +8,8 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
@@ -53,6 +55,7 @@ var mutations = map[string]mutation{
 	"neighbour-route-edited": {before: editNeighbourRoutes},
 	"neighbour-rule-deleted": {before: only(firstStep, deleteNeighbourRules)},
 	"header-rule-leaked":     {feign: aborted, before: abortTo(0)},
+	"step-left":              {feign: firstPause, before: endFirstPause},
 	"nothing-done":           {feign: func(*v1alpha1.Rollout) bool { return true }},
 
 	// Wrong only briefly.
@@ -74,6 +77,18 @@ var mutations = map[string]mutation{
 }
 
 func aborted(ro *v1alpha1.Rollout) bool { return ro.Status.Abort }
+
+func firstPause(ro *v1alpha1.Rollout) bool { return ptr.Deref(ro.Status.CurrentStepIndex, 0) <= 1 }
+
+// endFirstPause has the effect of a timed pause that is over before the gateway has served its share.
+func endFirstPause(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ int32) error {
+	if !firstPause(ro) || len(ro.Status.PauseConditions) == 0 {
+		return nil
+	}
+	time.Sleep(3 * time.Second)
+	_, err := r.rollouts.Namespace(ro.Namespace).Patch(ctx, ro.Name, types.MergePatchType, []byte(`{"status":{"pauseConditions":null}}`), metav1.PatchOptions{}, "status")
+	return err
+}
 
 func only(when condition, meddle meddling) meddling {
 	return func(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error {

@@ -21,6 +21,7 @@ import (
 // routes edits HTTPRoutes behind the real plugin's back.
 type routes struct {
 	dynamic.NamespaceableResourceInterface
+	rollouts dynamic.NamespaceableResourceInterface
 }
 
 func connect() (routes, error) {
@@ -34,7 +35,8 @@ func connect() (routes, error) {
 		return routes{}, err
 	}
 	// Every Gateway API release serves this version.
-	return routes{client.Resource(schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1beta1", Resource: "httproutes"})}, nil
+	httpRoutes := schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1beta1", Resource: "httproutes"}
+	return routes{client.Resource(httpRoutes), client.Resource(v1alpha1.RolloutGVR)}, nil
 }
 
 // edit shows change every route in the Rollout's namespace, and writes those that it changed.
