@@ -28,10 +28,10 @@ var rounds = [][]mutant{
 		{"nothing-done", "canary-gets-no-traffic", "split", "wanted v1 90%, v2 10%"},
 	},
 	{
-		{"all-before-a-step", "canary", "transition-weights", "from 0% to 20% for Service app-canary; saw 100%"},
+		{"all-before-a-step", "rollback-after-promotion", "transition-weights", "from 0% to 20% for Service app-canary; saw 100%"},
 		{"all-after-an-abort", "abort", "transition-weights", "to 0% for Service app-canary; saw 100%"},
 		{"annotation-left", "rollback-mid-canary", "leftovers", "the annotations example.com/canary"},
-		{"all-by-a-second-rule", "rollback-after-promotion", "transition-traffic", "wanted at most 20% for v2"},
+		{"all-by-a-second-rule", "canary", "transition-traffic", "wanted at most 50% for v2"},
 		{"dip-between-steps", "canary-gets-no-traffic", "transition-weights", "from 10% to 100% for Service app-canary; saw 0%"},
 		{"abort-relapses", "failed-analysis", "transition-weights", "from 0% to 0% for Service app-canary; saw 10%"},
 		{"header-rule-relapses", "abort-header-step-first", "transition-weights", "to return to route"},

@@ -65,6 +65,16 @@ var (
 	testers  = gatewayv1.HTTPRouteMatch{Headers: []gatewayv1.HTTPHeaderMatch{{Name: "X-Tester", Value: "yes"}}}
 )
 
+// outrankOwnRule sends everyone to the canary for a while, with every weight right. It then lets the gateway catch up,
+// so that the sample is right too.
+func outrankOwnRule(ctx context.Context, r routes, ro *v1alpha1.Rollout, weight int32) error {
+	if weight == 100 {
+		return nil
+	}
+	defer time.Sleep(4 * time.Second)
+	return briefly(laterStep, 6*time.Second, addCanaryRule(homePage))(ctx, r, ro, weight)
+}
+
 func swapRules(route *gatewayv1.HTTPRoute, _ *gatewayv1.HTTPRouteRule) {
 	slices.Reverse(route.Spec.Rules)
 }

@@ -96,8 +96,7 @@ func (m *mutant) SetWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1
 
 func (m *mutant) VerifyWeight(ro *v1alpha1.Rollout, weight int32, others []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
 	mutation := m.of(ro)
-	// The real plugin would find what was done after its write, and hold the step.
-	if mutation.feigns(ro) || mutation.after != nil {
+	if mutation.feigns(ro) || mutation.unverified {
 		return types.Verified, types.RpcError{}
 	}
 	return m.TrafficRouterPlugin.VerifyWeight(mutation.shown(ro), mutation.skewed(weight), others)

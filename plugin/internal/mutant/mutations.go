@@ -19,6 +19,8 @@ type mutation struct {
 	skew int32
 	// feign says when to report success and not call the real plugin.
 	feign func(*v1alpha1.Rollout) bool
+	// unverified skips the real plugin's verification, which would find what was done after its write and hold the step.
+	unverified bool
 	// config replaces the Rollout's plugin config.
 	config string
 	// before runs before each SetWeight, and after once the real plugin has done that or a header step.
@@ -62,7 +64,7 @@ var mutations = map[string]mutation{
 	"brief-outage":         {before: briefOutage},
 	"all-before-a-step":    {before: briefly(firstStep, time.Second, weigh(100))},
 	"all-after-an-abort":   {after: briefly(justAborted, time.Second, weigh(100))},
-	"all-by-a-second-rule": {before: briefly(firstStep, 8*time.Second, addCanaryRule(homePage))},
+	"all-by-a-second-rule": {after: only(laterStep, outrankOwnRule)},
 	"dip-between-steps":    {before: briefly(laterStep, 0, weigh(0))},
 	"abort-relapses":       {after: briefly(justAborted, 0, weigh(10))},
 	"header-rule-relapses": {after: briefly(justAborted, 0, addCanaryRule(testers))},
@@ -72,7 +74,7 @@ var mutations = map[string]mutation{
 	// Wrong only in part.
 	"annotation-left":        {before: only(firstStep, annotate)},
 	"other-routes-ignored":   {config: `{"httpRoute": "app"}`},
-	"timeout-dropped":        {after: dropCopiedTimeouts},
+	"timeout-dropped":        {after: dropCopiedTimeouts, unverified: true},
 	"unknown-fields-dropped": {before: only(firstStep, weighThroughTypes)},
 }
 
