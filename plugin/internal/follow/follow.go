@@ -55,11 +55,6 @@ type Follower struct {
 	reports map[kube.Object]report
 }
 
-type report struct {
-	version string
-	at      time.Time
-}
-
 type task struct {
 	Task
 	rollout types.NamespacedName
@@ -93,6 +88,16 @@ func (f *Follower) Follow(rollout types.NamespacedName, next Task) {
 	f.assign(t, next)
 	t.looked = cmp.Or(next.Read, t.looked, time.Now())
 	f.schedule(t)
+}
+
+// LookAt replaces the time at which a Rollout that is followed is due for a look.
+func (f *Follower) LookAt(rollout types.NamespacedName, due time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if t := f.tasks[rollout]; t != nil {
+		t.Due = due
+		f.schedule(t)
+	}
 }
 
 // Forget stops following a Rollout.

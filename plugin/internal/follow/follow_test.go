@@ -35,8 +35,12 @@ type stage struct {
 }
 
 type openWatch struct {
-	changed func(kube.Object, string)
-	end     context.CancelFunc
+	report func(kube.Change)
+	end    context.CancelFunc
+}
+
+func (w openWatch) changed(o kube.Object, version string) {
+	w.report(kube.Change{Object: o, Version: version, ResourceVersion: version})
 }
 
 func run(t *testing.T, forbidden map[string]bool, test func(*stage)) {
@@ -54,7 +58,7 @@ func run(t *testing.T, forbidden map[string]bool, test func(*stage)) {
 	})
 }
 
-func (s *stage) watch(ctx context.Context, _, namespace string, began func(), changed func(kube.Object, string)) error {
+func (s *stage) watch(ctx context.Context, _, namespace string, began func(), changed func(kube.Change)) error {
 	if s.forbidden[namespace] {
 		return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
 	}
@@ -93,7 +97,35 @@ func TestOnlyAnUnseenChangeOrADeadlineCallsForALook(t *testing.T) {
 		s.Follow(shop, Task{Objects: map[kube.Object]string{web: "2"}, Due: time.Now().Add(time.Minute)})
 		s.Expect(s.looksWithin(time.Minute - time.Millisecond)).To(BeZero())
 		s.Expect(s.looksWithin(time.Hour)).To(Equal(1))
+
+		s.LookAt(shop, time.Now().Add(time.Minute))
+		s.Expect(s.looksWithin(time.Minute - time.Millisecond)).To(BeZero())
+		s.Expect(s.looksWithin(time.Hour)).To(Equal(1))
 	})
+}
+
+func TestOnlyAnUnbrokenWatchVouchesForWhatWasRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		event              func(*stage)
+		unchanged, changed bool
+	}{
+		"nothing happens":                  {event: func(*stage) {}, unchanged: true},
+		"the version that was read":        {event: func(s *stage) { s.open[""].changed(web, "10") }, unchanged: true},
+		"an earlier version, late":         {event: func(s *stage) { s.open[""].changed(web, "9") }, unchanged: true},
+		"a later version":                  {event: func(s *stage) { s.open[""].changed(web, "11") }, changed: true},
+		"a version that has no order":      {event: func(s *stage) { s.open[""].changed(web, "b") }},
+		"the watch has ended":              {event: func(s *stage) { s.open[""].end(); s.looksWithin(0) }},
+		"the watch has been opened again":  {event: func(s *stage) { s.open[""].end(); s.looksWithin(2 * retryDelay) }},
+		"its report may have been dropped": {event: func(s *stage) { s.looksWithin(linger) }},
+	} {
+		run(t, nil, func(s *stage) {
+			read := time.Now()
+			c.event(s)
+			s.Expect(s.Unchanged(web, "10", read)).To(Equal(c.unchanged), name)
+			_, changed := s.ChangedAfter(web, "10")
+			s.Expect(changed).To(Equal(c.changed), name)
+		})
+	}
 }
 
 func TestAChangeThatNoWatchCouldReportIsNotMissed(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 )
 
 // Watch is kube.Client.Watch.
-type Watch func(ctx context.Context, resource, namespace string, began func(), changed func(o kube.Object, version string)) error
+type Watch func(ctx context.Context, resource, namespace string, began func(), changed func(kube.Change)) error
 
 // scope is what one watch covers. One watch of the whole cluster serves any number of canaries, so a namespace gets
 // its own only where that is forbidden.
@@ -95,15 +95,6 @@ func (f *Follower) setState(s scope, st *stream, opened time.Time, forbidden boo
 		for t := range tasks {
 			f.schedule(t)
 		}
-	}
-}
-
-func (f *Follower) report(object kube.Object, version string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.reports[object] = report{version, time.Now()}
-	for t := range f.readers[object] {
-		f.schedule(t)
 	}
 }
 

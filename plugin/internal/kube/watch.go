@@ -24,6 +24,13 @@ var (
 // Object identifies something to watch.
 type Object struct{ Resource, Namespace, Name string }
 
+// Change is what a watch reports.
+type Change struct {
+	Object
+	// Version is a RolloutVersion for a Rollout, and otherwise the resource version.
+	Version, ResourceVersion string
+}
+
 // RolloutVersion changes when a Rollout is aborted, edited, replaced or deleted, and not with the rest of its status.
 func RolloutVersion(ro *v1alpha1.Rollout) string {
 	return rolloutVersion(ro.UID, ro.Generation, ro.Status.Abort, ro.DeletionTimestamp != nil)
@@ -54,8 +61,7 @@ const watchLifetime = 10 * time.Minute
 
 // Watch reports each change to a resource in a namespace, or in all if that is empty, until it fails or the context
 // ends. It calls began once it is sure to miss no further change. It reads no existing object, so it costs no list.
-// The version is a RolloutVersion for a Rollout, and otherwise the resource version.
-func (c *Client) Watch(ctx context.Context, plural, namespace string, began func(), changed func(o Object, version string)) error {
+func (c *Client) Watch(ctx context.Context, plural, namespace string, began func(), changed func(Change)) error {
 	follow := func(r resource) error {
 		var first metav1.PartialObjectMetadataList
 		if err := decode(r.request(c.rest.Get(), namespace, "").Param("limit", "1").SetHeader("Accept", metadataOnly).Do(ctx), &first); err != nil {
@@ -77,7 +83,7 @@ func (c *Client) Watch(ctx context.Context, plural, namespace string, began func
 }
 
 // stream reads one watch request to its end, and moves from along.
-func (c *Client) stream(ctx context.Context, r resource, namespace string, from *string, began func(), changed func(Object, string)) error {
+func (c *Client) stream(ctx context.Context, r resource, namespace string, from *string, began func(), changed func(Change)) error {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime+time.Minute)
 	defer cancel()
 	req := r.request(c.rest.Get(), namespace, "").Param("watch", "true").Param("allowWatchBookmarks", "true").
@@ -104,21 +110,21 @@ func (c *Client) stream(ctx context.Context, r resource, namespace string, from 
 		}
 		*from = event.Object.Metadata.ResourceVersion
 		if event.Type != watch.Bookmark {
-			changed(event.identify(r))
+			changed(event.change(r))
 		}
 	}
 }
 
-func (e watchEvent) identify(r resource) (o Object, version string) {
+func (e watchEvent) change(r resource) Change {
 	meta := e.Object.Metadata
-	o = Object{Resource: r.plural, Namespace: meta.Namespace, Name: meta.Name}
+	c := Change{Object: Object{r.plural, meta.Namespace, meta.Name}, Version: meta.ResourceVersion, ResourceVersion: meta.ResourceVersion}
 	switch r {
 	case endpointSlices:
-		o.Name = meta.Labels[serviceLabel]
+		c.Name = meta.Labels[serviceLabel]
 	case rollouts:
 		var status struct{ Abort bool }
 		_ = json.Unmarshal(e.Object.Status, &status) // A new Rollout has no status.
-		return o, rolloutVersion(meta.UID, meta.Generation, status.Abort, meta.DeletionTimestamp != nil || e.Type == watch.Deleted)
+		c.Version = rolloutVersion(meta.UID, meta.Generation, status.Abort, meta.DeletionTimestamp != nil || e.Type == watch.Deleted)
 	}
-	return o, meta.ResourceVersion
+	return c
 }

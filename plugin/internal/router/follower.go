@@ -23,6 +23,8 @@ type follower struct {
 	kube *kube.Client
 	// surveyed holds the namespaces that were surveyed lately. The empty one is the whole cluster.
 	surveyed *recent[struct{}]
+	// copies holds the routes that advancing canaries have read lately.
+	copies *recent[routeCopy]
 }
 
 func (r *Router) startFollower(cfg *rest.Config) (*follower, error) {
@@ -33,7 +35,10 @@ func (r *Router) startFollower(cfg *rest.Config) (*follower, error) {
 	start := func(look follow.Look) *follow.Follower {
 		return follow.Start(r.ctx, client.Watch, func(ctx context.Context, key types.NamespacedName) error { return r.between(ctx, key, look) })
 	}
-	return &follower{rollouts: start(r.checkRollout), routes: start(r.checkRoutes), kube: client, surveyed: newRecent[struct{}](surveyEvery)}, nil
+	return &follower{
+		rollouts: start(r.checkRollout), routes: start(r.checkRoutes), kube: client,
+		surveyed: newRecent[struct{}](surveyEvery), copies: newRecent[routeCopy](copyLifetime),
+	}, nil
 }
 
 // between is serve for the follower's work.
@@ -54,7 +59,7 @@ func (p *pass) follow() {
 	}
 	ro, task := p.call.Rollout, follow.Task{Objects: map[kube.Object]string{}, Read: p.began}
 	for _, o := range p.outcomes {
-		if object := (kube.Object{Resource: o.Target.Kind.Resource(), Namespace: o.Target.Namespace, Name: o.Target.Name}); o.Live != nil {
+		if object := routeObject(o.Target); o.Live != nil {
 			task.Objects[object] = o.Live.GetResourceVersion()
 		} else if object.Name != "" {
 			task.Objects[object] = ""
@@ -85,8 +90,15 @@ const releaseRetry = 10 * time.Second
 
 // followRollout takes no time for the controller's copy of a Rollout, which comes from its cache.
 func (f *follower) followRollout(ro *v1alpha1.Rollout, read time.Time) {
-	object := kube.Object{Resource: kube.Rollouts, Namespace: ro.Namespace, Name: ro.Name}
-	f.rollouts.Follow(keyOf(ro), follow.Task{Objects: map[kube.Object]string{object: kube.RolloutVersion(ro)}, Read: read})
+	f.rollouts.Follow(keyOf(ro), follow.Task{Objects: map[kube.Object]string{rolloutObject(ro): kube.RolloutVersion(ro)}, Read: read})
+}
+
+func rolloutObject(ro *v1alpha1.Rollout) kube.Object {
+	return kube.Object{Resource: kube.Rollouts, Namespace: ro.Namespace, Name: ro.Name}
+}
+
+func routeObject(t decide.Target) kube.Object {
+	return kube.Object{Resource: t.Kind.Resource(), Namespace: t.Namespace, Name: t.Name}
 }
 
 func (r *Router) forget(key types.NamespacedName) {
@@ -121,7 +133,7 @@ func (r *Router) lookAgain(ctx, reading context.Context, m *memory, unlock func(
 	case m.request.Method == decide.Release:
 		return nil, r.takeBack(ctx, m, m.request)
 	case m.held && !m.due.IsZero() && !time.Now().Before(m.due):
-		return m.wake() // A wait has run out, and the call will read what there is to read.
+		return r.follower.wake(m) // A wait has run out, and the call will read what there is to read.
 	}
 	p := &pass{Router: r, kube: r.follower.kube, memory: m, readOnly: true}
 	p.run(reading, m.request)
@@ -132,13 +144,24 @@ func (r *Router) lookAgain(ctx, reading context.Context, m *memory, unlock func(
 	case !done && !slices.ContainsFunc(p.outcomes, decide.Outcome.Due):
 		return nil, nil
 	}
-	return m.wake()
+	return r.follower.wake(m)
 }
 
-func (m *memory) wake() (*v1alpha1.Rollout, error) {
+// queueTime is how long a reconcile that the controller has queued is given to make its call.
+const queueTime = 5 * time.Second
+
+// wake returns the Rollout to wake. If that has changed since the last call, as when the controller has recorded a
+// weight, it is in the controller's queue already, and a wake would only add to the load that keeps it there.
+func (f *follower) wake(m *memory) (*v1alpha1.Rollout, error) {
+	ro := m.request.Rollout
+	if at, queued := f.rollouts.ChangedAfter(rolloutObject(ro), ro.ResourceVersion); queued && time.Since(at) < queueTime {
+		m.due = at.Add(queueTime)
+		f.routes.LookAt(keyOf(ro), m.due)
+		return nil, nil
+	}
 	if !m.wakes.Allow() {
 		return nil, errors.New("its routes change too often to have each change reconciled")
 	}
 	m.held, m.due = false, time.Time{}
-	return m.request.Rollout, nil
+	return ro, nil
 }

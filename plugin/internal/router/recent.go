@@ -30,15 +30,26 @@ func (r *recent[V]) expired(entry aged[V]) bool { return time.Since(entry.added)
 func (r *recent[V]) add(key string, value V) (V, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if entry := r.entries[key]; !r.expired(entry) {
+		return entry.value, false
+	}
+	r.store(key, value)
+	return value, true
+}
+
+// set replaces the key's value.
+func (r *recent[V]) set(key string, value V) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.store(key, value)
+}
+
+func (r *recent[V]) store(key string, value V) {
 	if time.Since(r.swept) > r.lifetime {
 		maps.DeleteFunc(r.entries, func(_ string, entry aged[V]) bool { return r.expired(entry) })
 		r.swept = time.Now()
 	}
-	if entry := r.entries[key]; !r.expired(entry) {
-		return entry.value, false
-	}
 	r.entries[key] = aged[V]{value, time.Now()}
-	return value, true
 }
 
 func (r *recent[V]) get(key string) (V, bool) {
@@ -55,12 +66,6 @@ func (r *recent[V]) take(key string) (V, bool) {
 	entry := r.entries[key]
 	delete(r.entries, key)
 	return entry.value, !r.expired(entry)
-}
-
-// set replaces the key's value. Only one goroutine may set a key at a time.
-func (r *recent[V]) set(key string, value V) {
-	r.take(key)
-	r.add(key, value)
 }
 
 // isNew adds the key to a set.

@@ -78,11 +78,19 @@ type race struct {
 	ro  *v1alpha1.Rollout
 	// hold, if set, is called by the next write of a route.
 	hold atomic.Pointer[func()]
+	// reads counts the requests for the route itself.
+	reads atomic.Int32
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func startAPI(t *testing.T) *apitest.Server {
+	api := apitest.Start(t)
+	NewWithT(t).Expect(errors.Join(api.InstallGatewayAPI(t.Context(), "v1.6.3", matrix.Standard), api.InstallRollouts(t.Context()))).To(Succeed())
+	return api
+}
 
 func newRace(t *testing.T, api *apitest.Server, name string) *race {
 	r := &race{WithT: NewWithT(t), t: t, api: api, ro: &v1alpha1.Rollout{}}
@@ -93,6 +101,9 @@ func newRace(t *testing.T, api *apitest.Server, name string) *race {
 				if hold := r.hold.Swap(nil); hold != nil {
 					(*hold)()
 				}
+			}
+			if req.Method == http.MethodGet && strings.HasSuffix(req.URL.Path, "httproutes/"+name) {
+				r.reads.Add(1)
 			}
 			return next.RoundTrip(req)
 		})
@@ -140,8 +151,7 @@ func (r *race) awaitQueue() {
 
 // The controller's next call, for weight 50, carries the Rollout as it was before the follower saw it go back.
 func TestAStaleCallNeverUndoesWhatTheFollowerTookBack(t *testing.T) {
-	api := apitest.Start(t)
-	NewWithT(t).Expect(errors.Join(api.InstallGatewayAPI(t.Context(), "v1.6.3", matrix.Standard), api.InstallRollouts(t.Context()))).To(Succeed())
+	api := startAPI(t)
 	for name, turnBack := range map[string]func(*race){
 		"aborted": func(r *race) { r.patchStatus(r.ro.DeepCopy(), `{"abort": true}`) },
 		"deleted": func(r *race) { r.Expect(api.Client.Delete(t.Context(), r.ro.DeepCopy())).To(Succeed()) },
