@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/trueweight/trueweight/internal/cli/progress"
@@ -20,7 +22,8 @@ import (
 )
 
 const (
-	waveRounds = 3
+	// One wave can take a third longer than the next on a shared machine.
+	waveRounds = 7
 	// The states of the gateway. A frozen one takes up no change, and writes no status.
 	healthy, frozen = "healthy", "frozen"
 )
@@ -49,7 +52,9 @@ func benchWave(ctx context.Context, out io.Writer, o options) error {
 	}
 	samples := make([][]waveSamples, len(binaries))
 	for round := range waveRounds {
-		for i, binary := range binaries {
+		for turn := range binaries {
+			i := (round + turn) % len(binaries) // Neither always goes first.
+			binary := binaries[i]
 			sample, err := inSandbox(ctx, binary, o.provider)
 			if err != nil {
 				return fmt.Errorf("%s: %w", binary, err)
@@ -60,7 +65,7 @@ func benchWave(ctx context.Context, out io.Writer, o options) error {
 	}
 
 	t := newTable(out)
-	t.line("Wave of %d on %s\tSlowest abort\tThe same, gateway frozen\tWhole wave", waveSize, o.provider)
+	t.line("Wave of %d on %s\tSlowest abort\tThe same, gateway frozen\tWhole wave\tIts range", waveSize, o.provider)
 	figures := make([][3]float64, len(binaries))
 	for i, name := range []string{"plugin", "peer"}[:len(binaries)] {
 		figures[i] = [3]float64{
@@ -68,7 +73,9 @@ func benchWave(ctx context.Context, out io.Writer, o options) error {
 			median(samples[i], func(s waveSamples) float64 { return s[frozen].Abort.Seconds() }),
 			median(samples[i], func(s waveSamples) float64 { return s[healthy].Wave.Seconds() }),
 		}
-		t.line("%s\t%.2f s\t%.2f s\t%.1f s", name, figures[i][0], figures[i][1], figures[i][2])
+		slices.SortFunc(samples[i], func(a, b waveSamples) int { return cmp.Compare(a[healthy].Wave, b[healthy].Wave) })
+		t.line("%s\t%.2f s\t%.2f s\t%.1f s\t%.1f to %.1f s", name, figures[i][0], figures[i][1], figures[i][2],
+			samples[i][0][healthy].Wave.Seconds(), samples[i][waveRounds-1][healthy].Wave.Seconds())
 	}
 	if o.peer != "" {
 		ours, theirs := figures[0], figures[1]
