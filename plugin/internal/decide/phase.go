@@ -32,17 +32,16 @@ func (p Phase) Forward() bool { return p == Advancing || p == Skipping }
 // InProgress is true while traffic is on its way to the current revision.
 func (p Phase) InProgress() bool { return p.Forward() || p == RollingBack }
 
-// Needless reports whether a request can be answered without a look at the routes.
-func (c *Call) Needless() bool {
-	switch c.Method {
-	case SetStep:
-		return c.Phase != Advancing // An abort resets the step index, and the controller then calls for step 0 again.
-	case RemoveRules:
-		// With all its pods ready, SetWeight follows and does the same. This halves the reads of a resync.
-		return c.Phase == AtRest && c.Rollout.Status.Phase == v1alpha1.RolloutPhaseHealthy
-	}
-	return false
+// Redundant reports whether SetWeight is sure to follow and do the same, as it does for a Rollout at rest with all its
+// pods ready. This halves the work of a resync.
+func (r Request) Redundant() bool {
+	status := r.Rollout.Status
+	return r.Method == RemoveRules && status.Phase == v1alpha1.RolloutPhaseHealthy && status.StableRS != "" && status.StableRS == status.CurrentPodHash
 }
+
+// Needless reports whether a step is no longer due. An abort resets the step index, and the controller then calls for
+// step 0 again.
+func (c *Call) Needless() bool { return c.Method == SetStep && c.Phase != Advancing }
 
 func (c *Call) findPhase() Phase {
 	switch status := c.Rollout.Status; {

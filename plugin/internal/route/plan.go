@@ -3,6 +3,7 @@ package route
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"time"
 
@@ -126,7 +127,7 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 		p.writeMetadata(st, specChanged)
 	}
 	p.result.Route, p.result.SpecChanged, p.result.RulesAfter = wanted, specChanged, len(copies)
-	p.result.Changed = specChanged || !reflect.DeepEqual(live.Object["metadata"], wanted.Object["metadata"])
+	p.result.Changed = specChanged || !maps.Equal(live.GetLabels(), wanted.GetLabels()) || !maps.Equal(live.GetAnnotations(), wanted.GetAnnotations())
 	return p.result
 }
 

@@ -146,6 +146,9 @@ func (r *Router) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
 // for a moment. A call that finds too many others blocked returns an error instead, which the controller retries.
 func (r *Router) change(method string, req decide.Request) types.RpcError {
 	return r.serve(method, req.Rollout, func(ctx context.Context) error {
+		if req.Redundant() {
+			return nil
+		}
 		r.unchanged.take(reconcileOf(req))
 		for blocked := false; ; blocked = true {
 			p, err := r.runPass(ctx, req, false)
