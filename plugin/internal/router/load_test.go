@@ -38,13 +38,18 @@ func TestTheFollowerSparesTheCluster(t *testing.T) {
 		r := newRace(t, api, "reads")
 		r.awaitCopy(20)
 		r.drift(90)
-		r.Eventually(func() int32 { r.SetWeight(r.ro, 20, nil); return r.weight() }, "1m").Should(BeEquivalentTo(20))
+		r.Eventually(func() int32 {
+			r.Expect(r.SetWeight(r.ro, 20, nil).ErrorString).To(BeEmpty())
+			return r.weight()
+		}, "1m").Should(BeEquivalentTo(20))
 
 		r.awaitCopy(20)
-		release := r.holdNextWrite(func() { go r.SetWeight(r.ro, 50, nil) })
+		answer := make(chan string, 1)
+		release := r.holdNextWrite(func() { go func() { answer <- r.SetWeight(r.ro, 50, nil).ErrorString }() })
 		r.drift(90)
 		release()
-		r.Eventually(r.weight, "1m").Should(BeEquivalentTo(50), "after the write that was based on the copy has met a conflict")
+		r.Expect(<-answer).To(BeEmpty())
+		r.Expect(r.weight()).To(BeEquivalentTo(50), "after the write that was based on the copy has met a conflict")
 
 		r.awaitCopy(50)
 		before := r.reads.Load()
