@@ -35,8 +35,12 @@ func (p Phase) InProgress() bool { return p.Forward() || p == RollingBack }
 // Redundant reports whether SetWeight is sure to follow and do the same, as it does for a Rollout at rest with all its
 // pods ready. This halves the work of a resync.
 func (r Request) Redundant() bool {
+	return r.Method == RemoveRules && r.atRest() && r.Rollout.Status.Phase == v1alpha1.RolloutPhaseHealthy
+}
+
+func (r Request) atRest() bool {
 	status := r.Rollout.Status
-	return r.Method == RemoveRules && status.Phase == v1alpha1.RolloutPhaseHealthy && status.StableRS != "" && status.StableRS == status.CurrentPodHash
+	return status.StableRS != "" && status.StableRS == status.CurrentPodHash
 }
 
 // Needless reports whether a step is no longer due. An abort resets the step index, and the controller then calls for
@@ -49,7 +53,7 @@ func (c *Call) findPhase() Phase {
 		return Gone
 	case status.StableRS == "":
 		return FirstDeploy
-	case status.StableRS == status.CurrentPodHash:
+	case c.atRest():
 		return AtRest
 	case status.Abort:
 		return Aborted
