@@ -84,6 +84,8 @@ providers:
           gatewayAPI: {min: v1.2}
           reason: it reads Gateways and HTTPRoutes as v1
         programs: {kong-ingress-controller: 3.1.3, kong: 3.9.3, kong-crds: v1.5.2}
+        charts:
+          - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
 
 # A provider's first cell is what `make e2e PROVIDER=...` runs.
 cells:

@@ -26,17 +26,6 @@ type Release struct {
 	SkipCRDs bool
 }
 
-// ValuesData is what a template of values can use.
-type ValuesData struct {
-	// Version is the release to run, as matrix.yaml spells it. It is empty if the chart's own choice stands.
-	Version      string
-	ChartVersion string
-	// Programs has the versions of the release's other programs.
-	Programs     map[string]string
-	Experimental bool
-	Listeners    []Listener
-}
-
 // Workload is one container of one Deployment.
 type Workload struct {
 	// Name is the program's name in results.
@@ -45,4 +34,6 @@ type Workload struct {
 	// Labels are those of its pods.
 	Labels    map[string]string
 	Container string
+	// VersionCommand, if set, prints the version in the container. It is for images whose tags may name only a minor version.
+	VersionCommand []string
 }

@@ -32,6 +32,8 @@ type Host struct {
 	Kubeconfig string
 	Programs   programs.Set
 	Processes  *process.Group
+	// Values fills the provider's templates of Helm values. See Settings.
+	Values ValuesData
 	// Dir is the provider's own folder.
 	Dir string
 	// Class and Gateway are created when Start returns, with any change that it made to them.
@@ -41,10 +43,15 @@ type Host struct {
 
 // Run starts one of the provider's programs under a process name, in its folder and with access to the cluster.
 func (h *Host) Run(name, program string, env []string, args ...string) error {
-	return h.Processes.Start(Process{
-		Name: name, Path: h.Programs[program].Path, Args: args, Dir: h.Dir,
+	return h.Processes.Start(h.Process(name, program, env, args...))
+}
+
+// Process returns what Run would start, for a provider that has to change it first.
+func (h *Host) Process(name, program string, env []string, args ...string) Process {
+	return Process{
+		Name: name, Root: h.Programs[program].Root, Path: h.Programs[program].Path, Args: args, Dir: h.Dir,
 		Env: append([]string{"HOME=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}, env...),
-	})
+	}
 }
 
 // WriteFile puts a file in the provider's folder and returns its path.

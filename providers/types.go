@@ -35,9 +35,11 @@ func AtLeast(version, minor string) bool { return matrix.AtLeast(version, minor)
 
 // What the embedded cluster runs.
 type (
-	// Program is an executable or a folder of manifests, by Name and Version. Its Sources are tried in order; with
-	// none it is looked for on PATH. VersionArgs make it print its version.
+	// Program is an executable or a folder of manifests, by Name and Version. Its Image is tried first, and then its
+	// Sources in order; with none it is looked for on PATH. VersionArgs make it print its version.
 	Program = programs.Program
+	// Image is the Reference of the makers' container image, the Executable in it, and whether that NeedsTree, the image's other files.
+	Image = programs.Image
 	// Source is a way to obtain a program: one of the four below, or your own.
 	Source = programs.Source
 	// Download is a release's URL, the URL of its Checksums, and the Member to take if it is an archive.

@@ -37,29 +37,26 @@ jobs:
           digest=$({ sha256sum < dist/gatewayapi-plugin-linux-amd64; trueweight version | grep '^harness digest'; } | sha256sum)
           echo "digest=${digest:0:32}" >> "$GITHUB_OUTPUT"
       - id: attempts
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: results
           key: attempts-${{ matrix.id }}-${{ steps.subject.outputs.digest }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: attempts-${{ matrix.id }}-${{ steps.subject.outputs.digest }}-
       - name: Run the cell
         env:
-          CELL: ${{ matrix.id }}
           CLUSTER: ${{ matrix.cluster }}
           FLAGS: ${{ matrix.flags }}
-        # An embedded cell may need a program that only its user can supply. It is then published as not run.
-        # An inconclusive run fails the job, so that it can be run again.
+        # A cell that could not run, or whose run was inconclusive, fails the job too.
         run: |
           read -ra flags <<< "$FLAGS"
-          trueweight run --cluster "$CLUSTER" "${flags[@]}" ||
-            { [ "$? $CLUSTER" = "3 embedded" ] && jq --exit-status '.notRun and (.inconclusive | not)' "results/$CELL/result.json"; }
+          trueweight run --cluster "$CLUSTER" "${flags[@]}"
       - if: always() && steps.attempts.outcome == 'success'
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: results
           key: ${{ steps.attempts.outputs.cache-primary-key }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: result-${{ matrix.id }}-${{ github.run_attempt }}
           path: results

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/setup-go@v6
         with: {go-version: "1.26"}
       - run: make dist PLATFORMS=linux/amd64 BASE_IMAGE=none
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: {name: dist, path: dist, overwrite: true}
       - uses: ./.github/actions/unpack
       - id: list
@@ -63,7 +63,7 @@ jobs:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - uses: ./.github/actions/unpack
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with: {pattern: result-*, path: results}
       - name: Fetch the previous results
         env:
@@ -74,7 +74,7 @@ jobs:
             gh run download "$run" --pattern 'result-*' --dir previous && break
           done || echo "No earlier run has results."
       - run: trueweight report results --previous previous --site site --summary "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with: {path: site}
 
   publish:
@@ -90,4 +90,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -59,7 +59,7 @@ jobs:
         env:
           CLUSTER: ${{ matrix.cluster }}
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: core-${{ matrix.cluster }}-${{ github.run_attempt }}
           path: results

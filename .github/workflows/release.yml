@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-go@v6
         with: {go-version: "1.26", check-latest: true, cache: false}
       - run: make dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: {name: dist, path: dist}
       - uses: ./.github/actions/unpack
       - id: list
@@ -44,11 +44,11 @@ jobs:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - uses: ./.github/actions/unpack
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with: {pattern: result-*, path: results}
       - run: trueweight report results --markdown compatibility.md --summary "$GITHUB_STEP_SUMMARY"
       - run: trueweight gate results --plugin dist/gatewayapi-plugin-linux-amd64
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: {name: table, path: compatibility.md, overwrite: true}
 
   publish:
@@ -62,9 +62,9 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with: {name: dist, path: dist}
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with: {name: table}
       - name: Push the image
         run: |

@@ -1,24 +1,25 @@
-# The images that hack/offline-kind assembles. It sources this file.
+# How hack/offline-kind assembles an image, and the node's. It sources this file.
 # shellcheck shell=bash disable=SC2154
 
-# pack DIR ARCHIVE CONFIG TAG...: a one-layer image archive, made without an engine. CONFIG is extra JSON members.
+# pack DIR ARCHIVE CONFIG TAG...: a one-layer image archive, made without an engine. CONFIG is extra JSON members,
+# and $environment, if set, more JSON strings for Env.
 pack() {
   local dir=$1 archive=$2 config=$3 parts
   shift 3
   parts=$(mktemp -d -p "$work/tmp")
   tar -C "$dir" --owner=0 --group=0 -cf "$parts/layer.tar" .
-  printf '{"architecture":"amd64","os":"linux","config":{"Env":["PATH=/usr/local/bin:/usr/sbin:/usr/bin"]%s},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
-    "${config:+,$config}" "$(sha256sum <"$parts/layer.tar" | cut -d' ' -f1)" >"$parts/config.json"
+  printf '{"architecture":"amd64","os":"linux","config":{"Env":["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"%s]%s},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
+    "${environment:+,$environment}" "${config:+,$config}" "$(sha256sum <"$parts/layer.tar" | cut -d' ' -f1)" >"$parts/config.json"
   printf '[{"Config":"config.json","RepoTags":[%s],"Layers":["layer.tar"]}]' "$(printf '"%s",' "$@" | sed 's/,$//')" >"$parts/manifest.json"
   tar -C "$parts" -cf "$parts/image.tar" manifest.json config.json layer.tar
   mv "$parts/image.tar" "$archive"
   rm -rf "$parts" "$dir"
 }
 
-# stage PROGRAM DIR NAME: the program as /usr/local/bin/NAME, with the loader and the libraries that it links to.
+# stage PROGRAM DIR PATH: the program at that path, with the loader and the libraries that it links to.
 stage() {
   local library
-  install -D "$1" "$2/usr/local/bin/$3"
+  install -D "$1" "$2$3"
   if grep -qa ld-linux-x86-64 <(head -c 4096 "$1"); then
     for library in /lib64/ld-linux-x86-64.so.2 $(ldd "$1" | awk '$3 ~ /^\// { print $3 }'); do
       install -D "$library" "$2/lib64/${library##*/}"
@@ -29,28 +30,7 @@ stage() {
 }
 
 # cached NAME: every version of a program in the harness's cache, one path a line.
-cached() {
-  compgen -G "$cache/trueweight/$1/*_linux-amd64/$1" || die "the harness's cache has no $1; first run: make e2e CLUSTER=embedded FOCUS=core"
-}
-
-# workload NAME REPOSITORY CONFIG: an image of every cached version, under the name that the chart asks for.
-workload() {
-  local programs program version archive
-  programs=$(cached "$1")
-  while read -r program; do
-    version=$(basename "$(dirname "$program")" _linux-amd64)
-    archive=$work/images/$1-$version.tar
-    if [ ! "$archive" -nt "$program" ]; then
-      stage "$program" "$work/tmp/$1" "$1"
-      pack "$work/tmp/$1" "$archive" "\"Entrypoint\":[\"/usr/local/bin/$1\"]${3:+,$3}" "$2:v${version#v}"
-    fi
-  done <<<"$programs"
-}
-
-make_workload_images() {
-  workload traefik docker.io/library/traefik ''
-  workload rollouts-controller quay.io/argoproj/argo-rollouts '"User":"999","WorkingDir":"/home/argo-rollouts"'
-}
+cached() { compgen -G "$cache/trueweight/$1/*_linux-amd64/$1"; }
 
 make_node_image() {
   local node=$work/tmp/node
@@ -137,10 +117,10 @@ add_system_images() {
     install -D "$node/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" "$dir/$name/lib64/ld-linux-x86-64.so.2" # they are PIE binaries
     pack "$dir/$name" "$node/kind/images/$name.tar" '' "$(system_image $name)"
   done
-  etcd=$(cached etcd)
-  stage "${etcd##*$'\n'}" "$dir/etcd" etcd
+  etcd=$(cached etcd) || die "the harness's cache has no etcd; first run: make e2e CLUSTER=embedded FOCUS=core"
+  stage "${etcd##*$'\n'}" "$dir/etcd" /usr/local/bin/etcd
   pack "$dir/etcd" "$node/kind/images/etcd.tar" '' "$(system_image etcd)"
-  stage "$work/bin/coredns" "$dir/coredns" coredns
+  stage "$work/bin/coredns" "$dir/coredns" /usr/local/bin/coredns
   pack "$dir/coredns" "$node/kind/images/coredns.tar" '"Entrypoint":["coredns"]' "$(system_image coredns)"
   mkdir "$dir/pause"
   gcc -Os -static -s -x c -o "$dir/pause/pause" - <<'EOF'

@@ -130,6 +130,9 @@ func (r *Run) runSpecs(ctx context.Context, c cluster.Cluster, running target.Ta
 		Parallel: r.Parallel, Keep: r.Keep, Socket: r.Socket, Dir: dir, Log: r.Log,
 		Checkpoint: func(specs []result.Spec) { r.checkpoint(dir, specs) },
 	}
+	if sized, ok := c.(cluster.Sized); ok && r.Parallel == 0 {
+		options.Parallel = min(runner.DefaultParallel(), sized.Capacity())
+	}
 	if mortal, ok := c.(cluster.Mortal); ok {
 		options.Deaths = mortal.Deaths
 	}

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -10,7 +12,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster"
 )
 
-// clusterAnnotation names the only cluster type that a flag is for.
+// clusterAnnotation names the cluster types that a flag is for, unless it is for all.
 const clusterAnnotation = "cluster"
 
 // addClusterFlags adds flags that are for one cluster type, which is the name of their set.
@@ -30,8 +32,8 @@ func checkClusterFlags(cmd *cobra.Command, clusterType string) (err error) {
 		clusterType = cluster.Kind
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if owner := flag.Annotations[clusterAnnotation]; owner != nil && owner[0] != clusterType {
-			err = errors.Join(err, fmt.Errorf("--%s is only for --cluster %s", flag.Name, owner[0]))
+		if owners := flag.Annotations[clusterAnnotation]; owners != nil && !slices.Contains(owners, clusterType) {
+			err = errors.Join(err, fmt.Errorf("--%s is only for --cluster %s", flag.Name, strings.Join(owners, " or ")))
 		}
 	})
 	return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/cluster/kind"
 	"github.com/trueweight/trueweight/internal/matrix/batch"
 )
 
@@ -43,7 +45,7 @@ inconclusive, or none could be run; otherwise 0.`,
 	clusterType := choiceFlag(cmd, "cluster", "", "where the cells run", cluster.Auto, cluster.Kind, cluster.Embedded)
 	plugin := flags.String("plugin", "", "the plugin `binary` under test (default: the one beside trueweight)")
 	flags.StringVar(&b.Results, "results", "results", "the `directory` for results and logs")
-	flags.IntVar(&b.Parallel, "parallel", max(1, runtime.NumCPU()/coresPerCell), "the most cells that run at once")
+	flags.IntVar(&b.Parallel, "parallel", max(1, runtime.NumCPU()/coresPerCell), "the most cells that run at once; on kind the default is 1")
 	flags.DurationVar(&b.Timeout, "timeout", 2*time.Hour, "stop a cell that takes longer")
 	flags.BoolVar(&b.Fresh, "fresh", false, "also run the cells that have a complete result")
 	cmd.RunE = func(cmd *cobra.Command, runFlags []string) error {
@@ -70,8 +72,20 @@ inconclusive, or none could be run; otherwise 0.`,
 				b.Flags = append(b.Flags, "--"+name, value)
 			}
 		}
+		if !flags.Changed("parallel") && usesKind(cmd.Context(), *clusterType) {
+			b.Parallel = 1
+		}
 		b.Matrix, b.Cluster, b.Log = m, *clusterType, progress.New(cmd.OutOrStdout(), time.Now())
 		return b.Run(cmd.Context(), cells)
 	}
 	return cmd
+}
+
+// usesKind reports whether cells will run on kind, where each sizes itself by the whole engine.
+func usesKind(ctx context.Context, clusterType string) bool {
+	if clusterType != cluster.Auto {
+		return clusterType == cluster.Kind
+	}
+	_, err := kind.FindEngine(ctx)
+	return err == nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/existing"
 	"github.com/trueweight/trueweight/internal/cluster/kept"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
+	"github.com/trueweight/trueweight/internal/cluster/pull"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/providers"
@@ -42,6 +43,7 @@ type runCommand struct {
 	keep       bool
 	attach     string
 	programs   map[string]string
+	mirror     pull.Mirror
 	kind       kind.Sources
 	values     []string
 	embedded   embeddedOptions
@@ -81,10 +83,12 @@ Earlier attempts move to attempts/ in that folder.`,
 	flags.StringVar(&r.plugin, "plugin", "", "the plugin binary under test (default: the gatewayapi-plugin `file` beside trueweight)")
 	flags.StringVar(&r.focus, "focus", "", "run only the specs that match this Ginkgo label `filter`, such as core")
 	flags.StringVar(&r.results, "results", "results", "the `folder` for results and logs")
-	flags.IntVar(&r.parallel, "parallel", 0, "how many specs run at once (default: by the number of CPUs)")
+	flags.IntVar(&r.parallel, "parallel", 0, "how many specs run at once (default: by the CPUs, and on kind by the CPUs and memory of the engine)")
 	flags.BoolVar(&r.keep, "keep", false, "keep the cluster and the namespaces of failed specs, and say how to use them")
 	flags.StringVar(&r.attach, "attach", "", "run on the kept cluster of this `file`, which --keep printed")
 	flags.StringToStringVar(&r.programs, "program", nil, "use a local file for one of the embedded cluster's programs, as `NAME=FILE`")
+	flags.Var(&r.mirror, "registry-mirror", "pull the images of the gateway and of Argo Rollouts from the registry at this `URL`")
+	_ = flags.SetAnnotation("registry-mirror", clusterAnnotation, []string{cluster.Kind, cluster.Embedded})
 	addClusterFlags(cmd, kindFlags(&r.kind, &r.values), embeddedFlags(&r.embedded), existingFlags(&r.existing))
 	flags.Int64Var(&r.sandboxedAt, sandboxedFlag, 0, "")
 	_ = flags.MarkHidden(sandboxedFlag)
@@ -213,7 +217,7 @@ func (r *runCommand) findParts(ctx context.Context, run *cell.Run) (p parts, err
 	if p.store, err = programs.UserStore(run.Log); err != nil {
 		return parts{}, err
 	}
-	p.store.Local = r.programs
+	p.store.Local, p.store.Mirror, p.store.Offline = r.programs, r.mirror, r.sandboxedAt != 0
 	return p, nil
 }
 

@@ -20,7 +20,6 @@ func kindFlags(sources *kind.Sources, values *[]string) *pflag.FlagSet {
 	flags := pflag.NewFlagSet(cluster.Kind, pflag.ContinueOnError)
 	flags.StringVar(&sources.Charts, "charts", "", "take every chart from this `location`: a folder, or an HTTP or OCI repository")
 	flags.StringVar(&sources.Images, "images", "", "load the image archives in this `folder` into the node")
-	flags.StringVar(&sources.RegistryMirror, "registry-mirror", "", "pull the cluster's images from the registry at this `URL`")
 	flags.StringVar(&sources.NodeImage, "node-image", "", "use this `image` for the node")
 	flags.StringSliceVar(values, "values", nil, "lay the Helm values in `[CHART=]FILE` over ours: the gateway's, or with rollouts= those of Argo Rollouts; repeat it for more")
 	return flags

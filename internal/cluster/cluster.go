@@ -43,6 +43,12 @@ type Sandboxed interface {
 	LogDirFromHost() string
 }
 
+// Sized is a cluster that may bear fewer specs at once than this machine's CPUs suggest.
+type Sized interface {
+	// Capacity returns how many specs it bears.
+	Capacity() int
+}
+
 // Mortal is a cluster that can tell when a component ended without being asked to.
 type Mortal interface {
 	Deaths(ctx context.Context) []result.Disturbance

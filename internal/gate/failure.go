@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 
@@ -65,8 +66,10 @@ func repinned(cell matrix.Cell, r *result.Result) bool {
 	}
 	before, now := versionsOn(r.Cluster, r.Cell), versionsOn(r.Cluster, cell)
 	return slices.ContainsFunc(r.Components, func(ran result.Component) bool {
-		pin := now[ran.Name]
-		return pin != "" && pin != before[ran.Name] && !matrix.Matches(pin, ran.Version)
+		pin, old := now[ran.Name], before[ran.Name]
+		// An image can have a version of its own, and then the pin is only that of the fallback.
+		unused := strings.HasPrefix(ran.Source, "image ") && !matrix.Matches(old, ran.Version)
+		return pin != "" && pin != old && !unused && !matrix.Matches(pin, ran.Version)
 	})
 }
 

@@ -7,8 +7,14 @@ import (
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
-//go:embed values.yaml
-var values string
+var (
+	//go:embed values.yaml
+	values string
+	//go:embed http-policy.yaml
+	httpPolicy string
+	//go:embed udp-policy.yaml
+	udpPolicy string
+)
 
 // Helm implements providers.Provider.
 func (Provider) Helm() providers.Helm {
@@ -19,7 +25,7 @@ func (Provider) Helm() providers.Helm {
 			"gateway-crds-helm": {Name: "eg-crds", Values: "crds: {envoyGateway: {enabled: true}, gatewayAPI: {enabled: false}}"},
 			"gateway-helm":      {Name: "eg", Values: values},
 		},
-		Policies: map[target.Protocol]string{target.UDP: udpPolicy},
+		Policies: map[target.Protocol]string{target.HTTP: httpPolicy, target.UDP: udpPolicy},
 		Controller: providers.Workload{
 			Name: "envoy-gateway", Namespace: namespace, Container: "envoy-gateway",
 			Labels: map[string]string{"control-plane": "envoy-gateway"},

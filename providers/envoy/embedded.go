@@ -3,6 +3,7 @@ package envoy
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
@@ -24,22 +25,23 @@ const (
 	certsDir = "/certs"
 )
 
-var (
-	//go:embed embedded/config.yaml
-	config []byte
-	//go:embed embedded/proxy.yaml
-	proxySettings string
-	//go:embed embedded/bootstrap.yaml
-	bootstrap string
-)
+//go:embed bootstrap.yaml
+var bootstrap string
+
+// settings are those of values.yaml that hold on the embedded cluster too.
+type settings struct {
+	Config struct{ EnvoyGateway json.RawMessage }
+}
 
 // Programs implements providers.Provider.
 func (Provider) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[controller]
 	return []providers.Program{
-		{Name: controller, Version: version, VersionArgs: []string{"version"}, Sources: []providers.Source{
-			providers.GoBuild{Module: module, Version: version, Package: module + "/cmd/envoy-gateway"},
-		}},
+		{
+			Name: controller, Version: version, VersionArgs: []string{"version"},
+			Image:   providers.Image{Reference: "docker.io/envoyproxy/gateway:" + version, Executable: "/usr/local/bin/envoy-gateway"},
+			Sources: []providers.Source{providers.GoBuild{Module: module, Version: version, Package: module + "/cmd/envoy-gateway"}},
+		},
 		{Name: crds, Version: version, Sources: []providers.Source{
 			providers.ModuleFolder{Module: module, Version: version, Folder: "charts/gateway-helm/charts/crds/crds/generated"},
 		}},
@@ -52,17 +54,19 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	if err := host.ApplyCRDs(ctx, crds, "*.yaml"); err != nil {
 		return err
 	}
-	if err := host.Client.ApplyYAML(ctx, proxySettings); err != nil {
+	shared, err := providers.Settings[settings](host, values)
+	if err != nil {
 		return err
 	}
-	host.Gateway.Spec.Infrastructure = &gatewayv1.GatewayInfrastructure{
-		ParametersRef: &gatewayv1.LocalParametersReference{Group: "gateway.envoyproxy.io", Kind: "EnvoyProxy", Name: "embedded"},
+	config, err := yaml.JSONToYAML(shared.Config.EnvoyGateway)
+	if err != nil {
+		return err
 	}
 	env := []string{"ENVOY_GATEWAY_NAMESPACE=" + providers.GatewayNamespace}
 	if err := makeCertificates(ctx, host, env); err != nil {
 		return fmt.Errorf("make Envoy Gateway's certificates: %w", err)
 	}
-	configFile, err := host.WriteFile("config.yaml", config)
+	configFile, err := host.WriteFile("config.yaml", append(config, "apiVersion: gateway.envoyproxy.io/v1alpha1\nkind: EnvoyGateway\n"...))
 	if err != nil {
 		return err
 	}

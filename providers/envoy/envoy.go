@@ -2,14 +2,9 @@
 package envoy
 
 import (
-	_ "embed"
-
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
-
-//go:embed udp-policy.yaml
-var udpPolicy string
 
 // Provider is Envoy Gateway.
 type Provider struct{}

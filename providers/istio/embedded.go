@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -17,7 +18,7 @@ const (
 	istiodNamespace = "istio-system"
 )
 
-//go:embed embedded/bootstrap.yaml
+//go:embed bootstrap.yaml
 var bootstrap string
 
 // Programs implements providers.Provider.
@@ -26,11 +27,21 @@ func (Provider) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[istiod]
 	proxy := envoyproxy.Program(cell)
 	proxy.Caveat = "stock Envoy in place of Istio's proxy"
-	return []providers.Program{proxy, {
+	controller := providers.Program{
 		Name: istiod, Version: version, Caveat: "a commit of the " + cell.Release.Version + " line, not a tagged release",
 		Sources: []providers.Source{providers.GoBuild{Module: module, Version: version, Package: module + "/pilot/cmd/pilot-discovery"}},
-	}}
+	}
+	// As in values.yaml, the images have the chart's version.
+	if i := slices.IndexFunc(cell.Release.Charts, func(chart providers.Chart) bool { return chart.Name == "istiod" }); i >= 0 {
+		tag := cell.Release.Charts[i].Version
+		controller.Image = providers.Image{Reference: "docker.io/istio/pilot:" + tag, Executable: "/usr/local/bin/pilot-discovery"}
+		proxy.Image = providers.Image{Reference: "docker.io/istio/proxyv2:" + tag, Executable: "/usr/local/bin/envoy", NeedsTree: true}
+	}
+	return []providers.Program{proxy, controller}
 }
+
+// settings are those of values.yaml that hold on the embedded cluster too.
+type settings struct{ Env providers.Environment }
 
 // Start implements providers.Provider.
 func (Provider) Start(ctx context.Context, host *providers.Host) error {
@@ -47,16 +58,14 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	if err != nil {
 		return err
 	}
-	env := []string{
-		// Stock Envoy lacks the filters that these add.
-		"PILOT_ENABLE_METADATA_EXCHANGE=false", "PILOT_ENABLE_ALPN_FILTER=false",
-		"ENABLE_LEADER_ELECTION=false", "INJECT_ENABLED=false", "VALIDATION_WEBHOOK_CONFIG_NAME=",
-		"PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER=false",
-		// At the default of one for each turn of the event loop, new connections to a busy worker wait for seconds.
-		"MAX_CONNECTIONS_PER_SOCKET_EVENT_LOOP=0",
-		// As in values.yaml, which gives the reason.
-		"PILOT_DEBOUNCE_MAX=1s",
+	shared, err := providers.Settings[settings](host, values)
+	if err != nil {
+		return err
 	}
+	env := append(shared.Env.List(""),
+		// The proxy may be stock Envoy, which lacks the filters that these add. They serve only a mesh.
+		"PILOT_ENABLE_METADATA_EXCHANGE=false", "PILOT_ENABLE_ALPN_FILTER=false",
+		"INJECT_ENABLED=false", "VALIDATION_WEBHOOK_CONFIG_NAME=", "PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER=false")
 	err = host.Run(providers.ControllerProcess, istiod, env, "discovery",
 		"--kubeconfig", host.Kubeconfig, "--namespace", istiodNamespace, "--meshConfig", mesh,
 		"--grpcAddr", "127.0.0.1:15010", "--httpAddr", "127.0.0.1:15080", "--monitoringAddr", "127.0.0.1:15014",

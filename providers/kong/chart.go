@@ -17,11 +17,11 @@ func (Provider) Helm() providers.Helm {
 		Releases:  map[string]providers.Release{"ingress": {Name: "kong", Values: values}},
 		Controller: providers.Workload{
 			Name: "kong-ingress-controller", Namespace: namespace, Container: "ingress-controller",
-			Labels: map[string]string{"app": "kong-controller"},
+			Labels: map[string]string{"app": "kong-controller"}, VersionCommand: []string{controllerPath, "version"},
 		},
 		Proxy: providers.Workload{
 			Name: "kong", Namespace: namespace, Container: "proxy",
-			Labels: map[string]string{"app": "kong-gateway"},
+			Labels: map[string]string{"app": "kong-gateway"}, VersionCommand: []string{proxyPath, "version"},
 		},
 	}
 }

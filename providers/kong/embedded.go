@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/util/cert"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
@@ -24,33 +23,54 @@ const (
 	controller = "kong-ingress-controller"
 	crds       = "kong-crds"
 
+	// The programs' paths in their images.
+	proxyPath      = "/usr/local/bin/kong"
+	controllerPath = "/manager"
+
 	adminAddress   = "127.0.0.1:8001"
 	webhookAddress = "127.0.0.1:8443"
 	startTimeout   = 2 * time.Minute
 )
 
-// Programs implements providers.Provider. Kong and its controller are the user's to supply.
+// Programs implements providers.Provider. Without their images, Kong and its controller are the user's to supply.
 func (Provider) Programs(cell providers.Cell) []providers.Program {
 	pins := cell.Release.Programs
 	return []providers.Program{
-		{Name: proxy, Version: pins[proxy], VersionArgs: []string{"version"}, Package: "kong"},
-		{Name: controller, Version: pins[controller], VersionArgs: []string{"version"}},
+		{
+			Name: proxy, Version: pins[proxy], VersionArgs: []string{"version"}, Package: "kong",
+			Image: providers.Image{Reference: "docker.io/library/kong:" + pins[proxy], Executable: proxyPath, NeedsTree: true},
+		},
+		{
+			Name: controller, Version: pins[controller], VersionArgs: []string{"version"},
+			Image: providers.Image{Reference: "docker.io/kong/kubernetes-ingress-controller:" + pins[controller], Executable: controllerPath},
+		},
 		{Name: crds, Version: pins[crds], Sources: []providers.Source{providers.ModuleFolder{
 			Module: "github.com/kong/kubernetes-configuration", Version: pins[crds], Folder: "config/crd/ingress-controller",
 		}}},
 	}
 }
 
+// settings are those of values.yaml that hold on the embedded cluster too.
+type settings struct {
+	Controller struct {
+		IngressController struct{ Env providers.Environment }
+	}
+	Gateway struct{ Env providers.Environment }
+}
+
 // Start implements providers.Provider.
 func (Provider) Start(ctx context.Context, host *providers.Host) error {
-	// As root, nginx hands its files and workers to another user, and an ordinary user's sandbox has none.
-	err := host.Processes.Start(providers.Process{
-		Name: providers.ProxyProcess, Path: host.Programs[proxy].Path, Args: []string{"start"}, Env: proxySettings(host), Dir: host.Dir, NotRoot: true,
-	})
+	shared, err := providers.Settings[settings](host, values)
 	if err != nil {
 		return err
 	}
-	if err := install.CRDs(ctx, host.Client, host.Programs[crds], "configuration.*.yaml"); err != nil {
+	kong := host.Process(providers.ProxyProcess, proxy, append(shared.Gateway.Env.List("KONG_"), proxySettings(host)...), "start")
+	// As root, nginx hands its files and workers to another user, and an ordinary user's sandbox has none.
+	kong.NotRoot = true
+	if err := host.Processes.Start(kong); err != nil {
+		return err
+	}
+	if err := host.ApplyCRDs(ctx, crds, "configuration.*.yaml"); err != nil {
 		return err
 	}
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
@@ -75,22 +95,22 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	}
 
 	published := service.Namespace + "/" + service.Name
-	err = host.Run(providers.ControllerProcess, controller, nil,
-		"--kubeconfig="+host.Kubeconfig, "--anonymous-reports=false", "--kong-admin-url=http://"+adminAddress,
+	err = host.Run(providers.ControllerProcess, controller, shared.Controller.IngressController.Env.List("CONTROLLER_"),
+		"--kubeconfig="+host.Kubeconfig, "--kong-admin-url=http://"+adminAddress,
 		"--publish-service="+published, "--publish-status-address=127.0.0.1",
 		"--publish-service-udp="+published, "--publish-status-address-udp=127.0.0.1",
 		"--health-probe-bind-address=127.0.0.1:10254", "--metrics-bind-address=127.0.0.1:10255",
-		"--admission-webhook-listen="+webhookAddress, "--admission-webhook-cert-file="+certificateFile, "--admission-webhook-key-file="+keyFile,
-		fmt.Sprintf("--feature-gates=GatewayAlpha=%t", host.Cell.Channel == providers.Experimental))
+		"--admission-webhook-listen="+webhookAddress, "--admission-webhook-cert-file="+certificateFile, "--admission-webhook-key-file="+keyFile)
 	if err != nil {
 		return err
 	}
 	return awaitPort(ctx, "the admission webhook of Kong's controller", webhookAddress)
 }
 
+// proxySettings are those that the chart or the image would make.
 func proxySettings(host *providers.Host) []string {
 	var streams []string
-	for _, l := range providers.Listeners(host.Features) {
+	for _, l := range host.Values.Listeners {
 		if flag, ok := map[target.Protocol]string{target.TCP: "", target.TLS: " ssl", target.UDP: " udp"}[l.Protocol]; ok {
 			streams = append(streams, fmt.Sprintf("127.0.0.1:%d%s", l.Port, flag))
 		}
@@ -102,11 +122,9 @@ func proxySettings(host *providers.Host) []string {
 		// `kong` needs the `resty` that is installed beside it.
 		"PATH=" + filepath.Dir(host.Programs[proxy].Path) + ":/usr/local/bin:/usr/bin:/bin",
 		"KONG_PREFIX=" + filepath.Join(host.Dir, "prefix"),
-		"KONG_DATABASE=off", "KONG_KIC=on", "KONG_ROUTER_FLAVOR=expressions", "KONG_ANONYMOUS_REPORTS=off",
+		"KONG_DATABASE=off", "KONG_KIC=on", "KONG_NGINX_DAEMON=off",
 		fmt.Sprintf("KONG_PROXY_LISTEN=127.0.0.1:%d http2", providers.HTTPPort), "KONG_STREAM_LISTEN=" + strings.Join(streams, ", "),
 		"KONG_ADMIN_LISTEN=" + adminAddress, "KONG_ADMIN_GUI_LISTEN=off", "KONG_STATUS_LISTEN=off", "KONG_DNS_RESOLVER=127.0.0.1",
-		"KONG_NGINX_DAEMON=off", "KONG_NGINX_WORKER_PROCESSES=1", "KONG_NGINX_EVENTS_WORKER_CONNECTIONS=16384",
-		"KONG_PROXY_ACCESS_LOG=off", "KONG_PROXY_STREAM_ACCESS_LOG=off", "KONG_ADMIN_ACCESS_LOG=off",
 		"KONG_PROXY_ERROR_LOG=stderr", "KONG_PROXY_STREAM_ERROR_LOG=stderr", "KONG_ADMIN_ERROR_LOG=stderr",
 		// The plugins into which the controller translates route filters.
 		"KONG_PLUGINS=request-transformer,response-transformer,request-termination,post-function,pre-function",

@@ -1,3 +1,4 @@
+# Both `env` lists hold on the embedded cluster too.
 controller:
   ingressController:
     {{- with .Version }}
@@ -7,6 +8,8 @@ controller:
       requests: {cpu: 100m}
     env:
       anonymous_reports: "false"
+      # A restarted controller would wait out its own old lease, and push nothing meanwhile.
+      force_leader_election: disabled
       {{- if .Experimental }}
       # TCP, TLS and UDP routes.
       feature_gates: GatewayAlpha=true
@@ -20,7 +23,10 @@ gateway:
     router_flavor: expressions
     anonymous_reports: "off"
     nginx_worker_processes: "1"
+    nginx_events_worker_connections: "16384"
     proxy_access_log: "off"
+    proxy_stream_access_log: "off"
+    admin_access_log: "off"
   resources:
     requests: {cpu: 300m}
   manager: {enabled: false}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"k8s.io/client-go/util/cert"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trueweight/trueweight/providers"
 )
@@ -22,35 +22,38 @@ func (Provider) Programs(cell providers.Cell) []providers.Program {
 	}}}
 }
 
+// settings are those of values.yaml that hold on the embedded cluster too.
+type settings struct {
+	Env       []corev1.EnvVar
+	Providers struct{ File struct{ Content string } }
+}
+
 // Start implements providers.Provider.
 func (Provider) Start(_ context.Context, host *providers.Host) error {
-	certificate, err := defaultCertificate(host)
+	shared, err := providers.Settings[settings](host, values)
 	if err != nil {
 		return err
 	}
-	args := []string{"--providers.kubernetesgateway", "--global.checknewversion=false", "--global.sendanonymoususage=false", "--log.level=INFO"}
-	args = append(args, "--providers.file.filename="+certificate, "--providers.file.watch=false")
+	file, err := host.WriteFile("dynamic.yaml", []byte(shared.Providers.File.Content))
+	if err != nil {
+		return err
+	}
+	args := []string{
+		"--providers.kubernetesgateway", "--global.checknewversion=false", "--global.sendanonymoususage=false", "--log.level=INFO",
+		"--providers.file.filename=" + file, "--providers.file.watch=false",
+	}
 	switch {
 	case !providers.AtLeast(host.Cell.Release.Version, "3.1"):
 		args = append(args, "--experimental.kubernetesgateway")
-	case host.Cell.Channel == providers.Experimental:
-		// On standard CRDs this flag makes Traefik wait for ever, and log nothing.
+	case host.Values.Experimental:
 		args = append(args, "--providers.kubernetesgateway.experimentalchannel")
 	}
-	for _, l := range providers.Listeners(host.Features) {
+	for _, l := range host.Values.Listeners {
 		args = append(args, fmt.Sprintf("--entrypoints.%s.address=:%d", l.Name(), l.Port))
 	}
-	// Its heap is small, so at the default it would spend much of its time collecting garbage.
-	return host.Run(providers.ControllerProcess, program, []string{"GOGC=400"}, args...)
-}
-
-// defaultCertificate writes a config file that names one. No listener serves it, but without it Traefik makes
-// an RSA key at every reload, which on a busy machine holds route changes back for many seconds.
-func defaultCertificate(host *providers.Host) (string, error) {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	if err != nil {
-		return "", fmt.Errorf("make Traefik's default certificate: %w", err)
+	var env []string
+	for _, variable := range shared.Env {
+		env = append(env, variable.Name+"="+variable.Value)
 	}
-	config := fmt.Appendf(nil, "tls: {stores: {default: {defaultCertificate: {certFile: %q, keyFile: %q}}}}\n", certificate, key)
-	return host.WriteFile("certificate.yaml", config)
+	return host.Run(providers.ControllerProcess, program, env, args...)
 }

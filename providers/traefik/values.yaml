@@ -7,6 +7,18 @@ providers:
   kubernetesGateway: {enabled: true, experimentalChannel: {{ .Experimental }}}
   kubernetesCRD: {enabled: false}
   kubernetesIngress: {enabled: false}
+  # No listener serves this certificate. Without it Traefik makes an RSA key at every reload, which on a busy machine
+  # holds route changes back for many seconds.
+  file:
+    enabled: true
+    watch: false
+    content: |
+      {{- with .SelfSigned }}
+      tls: {stores: {default: {defaultCertificate: {certFile: {{ printf "%q" .Certificate }}, keyFile: {{ printf "%q" .Key }}}}}}
+      {{- end }}
+env:
+  # Its heap is small, so at the default it would spend much of its time collecting garbage.
+  - {name: GOGC, value: "400"}
 ingressClass: {enabled: false}
 gatewayClass: {enabled: false}
 gateway: {enabled: false}

@@ -10,10 +10,10 @@ runs:
     - name: Lift Ubuntu's restriction on user namespaces
       shell: bash
       run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-    - uses: mamba-org/setup-micromamba@v2
+    - uses: mamba-org/setup-micromamba@v3
       with:
         init-shell: none
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: ~/.cache/trueweight
         key: programs-${{ inputs.cache }}-${{ hashFiles('matrix.yaml') }}

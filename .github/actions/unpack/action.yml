@@ -3,7 +3,7 @@ description: Downloads this run's "dist" artifact, checks it, and puts its truew
 runs:
   using: composite
   steps:
-    - uses: actions/download-artifact@v5
+    - uses: actions/download-artifact@v7
       with: {name: dist, path: dist}
     - shell: bash
       working-directory: dist

@@ -36,10 +36,13 @@ const (
 	niceness     = 5
 )
 
+// DefaultParallel returns how many specs this machine can run at once.
+func DefaultParallel() int { return min(specsPerCore*runtime.NumCPU(), mostParallel) }
+
 // runGinkgo runs the `ginkgo` command, which is linked into this program, with this program as its test binary.
 func (o Options) runGinkgo(ctx context.Context, socket, dir string, specs Suite) error {
 	together := len(slices.DeleteFunc(slices.Clone(specs), func(spec suites.Spec) bool { return runsAlone(spec, o.Cell.Serial) }))
-	parallel := cmp.Or(o.Parallel, min(specsPerCore*runtime.NumCPU(), mostParallel))
+	parallel := cmp.Or(o.Parallel, DefaultParallel())
 	o.Log.Printf("running %d specs: %d up to %d at a time, then %d alone", len(specs), together, parallel, len(specs)-together)
 	if len(specs) == 0 || ctx.Err() != nil {
 		return nil

@@ -35,6 +35,8 @@ const (
 	tempDir     = root + "/tmp"
 	rolloutsDir = root + "/rollouts"
 	providerDir = root + "/gateway"
+	// imagesDir holds the roots of programs that run from an image's file tree. Each shows root, so it cannot lie below that.
+	imagesDir = "/.trueweight-images"
 	// networkSocket lends sockets to specs that run outside the sandbox.
 	networkSocket = root + "/network"
 
@@ -107,11 +109,30 @@ func (c *Cluster) enter() error {
 			return err
 		}
 	}
+	if err := c.mountImages(); err != nil {
+		return err
+	}
 	if _, err := sandbox.LendSockets(networkSocket); err != nil {
 		return err
 	}
 	// Sockets and other temporary files then go with the sandbox too, even after a kill.
 	return os.Setenv("TMPDIR", tempDir)
+}
+
+// mountImages replaces each program's Root, which is its tree in the cache, with one that it can run in.
+func (c *Cluster) mountImages() error {
+	for name, program := range c.Programs {
+		if program.Root == "" {
+			continue
+		}
+		mounted := filepath.Join(imagesDir, name)
+		if err := sandbox.ImageRoot(mounted, program.Root, root); err != nil {
+			return fmt.Errorf("prepare the image of %s: %w", name, err)
+		}
+		program.Root = mounted
+		c.Programs[name] = program
+	}
+	return nil
 }
 
 func (c *Cluster) startGateway(ctx context.Context) error {
@@ -124,7 +145,7 @@ func (c *Cluster) startGateway(ctx context.Context) error {
 	}
 	host := &providers.Host{
 		Cell: c.Cell, Features: providers.Features(c.Provider, c.Cell), Client: client, Kubeconfig: c.plane.Kubeconfig,
-		Programs: c.Programs, Processes: c.processes, Dir: providerDir,
+		Programs: c.Programs, Processes: c.processes, Dir: providerDir, Values: providers.ValuesOf(c.Provider, c.Cell),
 	}
 	host.Class, host.Gateway = providers.Gateway(c.Provider, c.Cell)
 	if err := c.Provider.Start(ctx, host); err != nil {

@@ -38,7 +38,7 @@ func Preflight(ctx context.Context, cell matrix.Cell) error {
 		return errors.New("this cell has `values` in matrix.yaml, and the embedded cluster installs no charts: " + useKind)
 	}
 	if _, err := exec.LookPath("go"); err != nil {
-		return errors.New("the embedded cluster builds etcd and Argo Rollouts from their Go modules, and `go` is not on PATH: install Go 1.26 or later")
+		return errors.New("the embedded cluster takes its CRDs from Go modules, and `go` is not on PATH: install Go 1.26 or later")
 	}
 	// Ubuntu lets the namespaces be made and then denies mounts in them, so only doing it all tells.
 	probe, err := sandbox.Command(ctx, ProbeCommand)
@@ -79,7 +79,7 @@ func Obtain(ctx context.Context, store *programs.Store, cell matrix.Cell, provid
 
 	installed, err := store.Get(ctx, wanted...)
 	if errors.As(err, new(*programs.MissingError)) {
-		return nil, fmt.Errorf("%w. Either %s, or install those programs and put them on PATH or name them with PROGRAMS='NAME=FILE' (--program NAME=FILE)", err, useKind)
+		return nil, fmt.Errorf("%w. Give a --registry-mirror that has the images, %s, or install those programs and put them on PATH or name them with PROGRAMS='NAME=FILE' (--program NAME=FILE)", err, useKind)
 	}
 	return installed, err
 }

@@ -77,7 +77,15 @@ func (c *Cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
 	var hopeless error
 	err = kube.Await(ctx, "a backend Pod to be ready", trialTimeout, func(ctx context.Context) error {
 		err := c.client.PodReady(pod)(ctx)
-		if hopeless = backendProblem(*pod); hopeless != nil {
+		if failure := kube.FailedPull(*pod); failure != nil {
+			err = fmt.Errorf("%w\npush it with `trueweight image NAME --push` to a registry that the nodes can read, "+
+				"or load the archive from `trueweight image NAME --output FILE` into them", failure)
+			if !failure.Final {
+				return err
+			}
+			hopeless = err
+		}
+		if hopeless = cmp.Or(hopeless, crash(*pod)); hopeless != nil {
 			return nil //nolint:nilerr // It ends the wait, and is returned below.
 		}
 		return err
@@ -85,11 +93,7 @@ func (c *Cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
 	return cmp.Or(err, hopeless)
 }
 
-func backendProblem(pod corev1.Pod) error {
-	if err := kube.ImageProblem(pod); err != nil {
-		return fmt.Errorf("%w\npush it with `trueweight image NAME --push` to a registry that the nodes can read, "+
-			"or load the archive from `trueweight image NAME --output FILE` into them", err)
-	}
+func crash(pod corev1.Pod) error {
 	for _, status := range pod.Status.ContainerStatuses {
 		if ended := status.LastTerminationState.Terminated; ended != nil && status.Name == pod.Spec.Containers[0].Name {
 			return fmt.Errorf("the image %s exits with status %d: make it with this release's `trueweight image`, and give the nodes' --arch", status.Image, ended.ExitCode)

@@ -89,7 +89,7 @@ func checkIstio(t *testing.T, api *kube.Client, c *Cluster) {
 	g.Expect(api.List(t.Context(), &defaults, client.MatchingLabels{"gateway.istio.io/defaults-for-class": c.options.Provider.Class().Name})).To(Succeed())
 	g.Expect(defaults.Items).To(ConsistOf(HaveField("Data", HaveKeyWithValue("service", MatchYAML("spec: {type: ClusterIP}")))))
 	_, istiod := checkController(t, api, c.gateway)
-	g.Expect(environment(istiod)).To(HaveKeyWithValue("PILOT_DEBOUNCE_MAX", "1s"))
+	g.Expect(environment(istiod)).To(And(HaveKeyWithValue("PILOT_DEBOUNCE_MAX", "1s"), HaveKeyWithValue("ENABLE_LEADER_ELECTION", "false")))
 	// istiod makes the proxy's Deployment from a template that the chart gives it.
 	injector := configMap(t, api, c.gateway.Namespace, "istio-sidecar-injector")
 	var config struct{ Templates map[string]string }
@@ -101,7 +101,7 @@ func checkIstio(t *testing.T, api *kube.Client, c *Cluster) {
 	var values struct{ Global struct{ Hub, Tag string } }
 	g.Expect(yaml.Unmarshal([]byte(injector.Data["values"]), &values)).To(Succeed())
 	g.Expect(values.Global.Hub).To(Equal("docker.io/istio"))
-	g.Expect(c.gateway.checkVersion("proxy:" + values.Global.Tag)).To(Succeed())
+	g.Expect(c.gateway.checkVersion(values.Global.Tag)).To(Succeed())
 }
 
 func environment(container *corev1.Container) map[string]string {
@@ -124,8 +124,8 @@ func checkKong(t *testing.T, api *kube.Client, c *Cluster) {
 	g.Expect(environment(controller)).To(HaveKeyWithValue("CONTROLLER_ANONYMOUS_REPORTS", "false"))
 	alpha := environment(controller)["CONTROLLER_FEATURE_GATES"] == "GatewayAlpha=true"
 	g.Expect(alpha).To(Equal(c.options.Cell.Channel == matrix.Experimental))
-	if version, pinned := c.options.Cell.Release.Programs["kong"]; pinned {
-		g.Expect(proxy.Image).To(HaveSuffix(":" + version))
+	if c.options.Cell.Release.Version != matrix.Latest {
+		expectImageOf(t, proxy, c.options.Provider.Programs(c.options.Cell)...)
 	}
 
 	var published corev1.Service

@@ -47,12 +47,11 @@ func checkKongSettings(t *testing.T, values string, settings map[string]string) 
 func checkKongControllerSettings(t *testing.T, settings map[string]string) {
 	const program = "kong-ingress-controller"
 	g := NewWithT(t)
-	help, err := runKong(t, program, nil, "--help")
-	g.Expect(err).NotTo(HaveOccurred(), help)
-	// The controller ignores a variable that stands for none of its flags.
-	for name := range settings {
+	// The controller ignores a variable that stands for none of its flags. Its help leaves some out, so each is tried.
+	for name, value := range settings {
 		if flag, ok := strings.CutPrefix(name, "CONTROLLER_"); ok {
-			g.Expect(help).To(ContainSubstring(" --%s ", strings.ReplaceAll(strings.ToLower(flag), "_", "-")))
+			output, err := runKong(t, program, nil, "--"+strings.ReplaceAll(strings.ToLower(flag), "_", "-")+"="+value, "--help")
+			g.Expect(err).NotTo(HaveOccurred(), output)
 		}
 	}
 	// It checks every value before it opens the kubeconfig, so that must be its first complaint.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -16,7 +17,9 @@ import (
 
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers/all"
@@ -69,7 +72,10 @@ func TestChartsOfGateways(t *testing.T) {
 			}
 			g.Expect(c.applyGateway(ctx, server.Client)).To(Succeed())
 
-			controller, _ := checkController(t, server.Client, c.gateway)
+			controller, container := checkController(t, server.Client, c.gateway)
+			if cell.Release.Version != matrix.Latest {
+				expectImageOf(t, container, provider.Programs(cell)...)
+			}
 			for _, resource := range []string{"gatewayclasses", "gateways", "httproutes"} {
 				expectAllowed(t, server.Client, controller, rbacv1.PolicyRule{APIGroups: []string{gatewayv1.GroupName}, Resources: []string{resource}, Verbs: []string{"list", "watch"}})
 			}
@@ -100,6 +106,7 @@ func TestChartsOfRollouts(t *testing.T) {
 			}
 			deployment, container := checkController(t, server.Client, plan)
 			g.Expect(deployment.Spec.Template.Spec.ServiceAccountName).To(Equal(install.RolloutsAccount), "deploy/rbac.yaml binds it")
+			expectImageOf(t, container, programs.Rollouts(cell.Rollouts.Version))
 			checkPluginMount(t, server.Client, deployment, container)
 			// The chart may be older than the controller that it is made to run.
 			for _, rule := range stockRules(t, cell.Rollouts.Version) {
@@ -136,10 +143,29 @@ func checkController(t *testing.T, c *kube.Client, plan installation) (*appsv1.D
 	g := NewWithT(t)
 	deployment, container, err := findDeployment(t.Context(), c, plan.Controller)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(plan.checkVersion(container.Image)).To(Succeed())
+	g.Expect(plan.checkVersion(image.Version(container.Image))).To(Succeed())
 	g.Expect(container.Resources.Requests).To(HaveKey(corev1.ResourceCPU), "a busy node would starve it")
 	g.Expect(deployment.Spec.Replicas).To(HaveValue(BeEquivalentTo(1)), "Restore starts one pod")
 	return deployment, container
+}
+
+// expectImageOf checks that the embedded cluster, if it reads these programs from images, reads the one that the chart runs.
+func expectImageOf(t *testing.T, container *corev1.Container, candidates ...programs.Program) {
+	t.Helper()
+	full := func(reference string) string {
+		tag, err := name.NewTag(reference)
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		return tag.Name()
+	}
+	var images []string
+	for _, program := range candidates {
+		if program.Image.Reference != "" {
+			images = append(images, full(program.Image.Reference))
+		}
+	}
+	if images != nil {
+		NewWithT(t).Expect(images).To(ContainElement(full(container.Image)))
+	}
 }
 
 func expectAllowed(t *testing.T, c *kube.Client, deployment *appsv1.Deployment, rule rbacv1.PolicyRule) {

@@ -23,6 +23,9 @@ type Engine struct {
 	Name string
 	// Arch is the architecture of its containers, which on macOS or a remote engine need not be this program's.
 	Arch string
+	// CPUs and Memory, in bytes, are those of the machine that runs its containers.
+	CPUs   int
+	Memory int64
 
 	option kindcluster.ProviderOption
 }
@@ -31,10 +34,10 @@ type Engine struct {
 func FindEngine(ctx context.Context) (Engine, error) {
 	candidates := []struct {
 		Engine
-		askArch []string
+		facts string
 	}{
-		{Engine{Name: "docker", option: kindcluster.ProviderWithDocker()}, []string{"version", "--format", "{{.Server.Arch}}"}},
-		{Engine{Name: "podman", option: kindcluster.ProviderWithPodman()}, []string{"info", "--format", "{{.Host.Arch}}"}},
+		{Engine{Name: "docker", option: kindcluster.ProviderWithDocker()}, "{{.Architecture}} {{.NCPU}} {{.MemTotal}}"},
+		{Engine{Name: "podman", option: kindcluster.ProviderWithPodman()}, "{{.Host.Arch}} {{.Host.CPUs}} {{.Host.MemTotal}}"},
 	}
 	chosen := os.Getenv(engineVariable)
 	var reasons []string
@@ -43,17 +46,19 @@ func FindEngine(ctx context.Context) (Engine, error) {
 			continue
 		}
 		bounded, cancel := context.WithTimeout(ctx, engineTimeout)
-		arch, err := candidate.run(bounded, candidate.askArch...)
+		facts, err := candidate.run(bounded, "info", "--format", candidate.facts)
 		cancel()
+		_, unread := fmt.Sscan(facts, &candidate.Arch, &candidate.CPUs, &candidate.Memory)
 		switch {
 		case errors.Is(err, exec.ErrNotFound):
 			reasons = append(reasons, candidate.Name+" is not on PATH")
 		case err != nil:
 			reasons = append(reasons, err.Error())
-		case arch == "":
+		case unread != nil:
 			reasons = append(reasons, candidate.Name+" names no server")
 		default:
-			candidate.Arch = arch
+			// Docker uses the kernel's names.
+			candidate.Arch = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(candidate.Arch)
 			return candidate.Engine, nil
 		}
 	}

@@ -129,6 +129,6 @@ func (c *Cluster) resume(ctx context.Context, w providers.Workload) error {
 	if _, err := c.scale(ctx, w, 1); err != nil {
 		return err
 	}
-	_, err := c.awaitReady(ctx, w)
+	_, _, err := c.awaitReady(ctx, w)
 	return err
 }

@@ -71,6 +71,8 @@ func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
 	proxy := c.gateway.Proxy
 	entry := providers.ProxyService(proxy.Namespace, "trueweight-entry", proxy.Labels, c.gatewayListeners())
 	entry.Spec.Type = corev1.ServiceTypeNodePort
+	// Otherwise kube-proxy gives each client a random source port, and a UDP proxy takes one that recurs for an old session.
+	entry.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	// A readiness probe that a busy machine delays must not pass for a failed request.
 	entry.Spec.PublishNotReadyAddresses = true
 	for i := range entry.Spec.Ports {

@@ -30,8 +30,9 @@ type Options struct {
 	Provider providers.Provider
 	// Harness and Plugin are paths. Where one cannot run on the node, the Linux build beside it is used.
 	Harness, Plugin string
-	Store           *programs.Store
-	Log             *progress.Log
+	// Store has the CRDs, and the mirror from which the node pulls every image.
+	Store *programs.Store
+	Log   *progress.Log
 	// Values are laid over ours, in order.
 	Values []matrix.Values
 	Sources
@@ -42,10 +43,8 @@ type Sources struct {
 	// Charts is a folder, or an HTTP or OCI repository, that holds every chart.
 	Charts string
 	// Images is a folder of image archives, which are loaded into the node.
-	Images string
-	// RegistryMirror is the URL of a registry from which the node pulls every image.
-	RegistryMirror string
-	NodeImage      string
+	Images    string
+	NodeImage string
 }
 
 // Cluster is one kind cluster of one node.
@@ -72,7 +71,10 @@ type Cluster struct {
 	components []result.Component
 }
 
-var _ cluster.Cluster = (*Cluster)(nil)
+var (
+	_ cluster.Cluster = (*Cluster)(nil)
+	_ cluster.Sized   = (*Cluster)(nil)
+)
 
 // New returns a cluster with a name that no other has. Preflight must succeed before Start.
 func New(options Options) *Cluster {

@@ -28,7 +28,8 @@ func (c *Cluster) load(ctx context.Context) error {
 	group.Go(func() error {
 		for _, archive := range c.archives {
 			if err := withFile(archive, func(file io.Reader) error { return c.loadImage(grouped, file) }); err != nil {
-				return err
+				// Docker's containerd store saves the index of all platforms, but only one platform's layers.
+				return fmt.Errorf("%w\nif the image has several platforms, save only the node's: docker save --platform linux/%s", err, c.engine.Arch)
 			}
 		}
 		return nil
@@ -93,11 +94,11 @@ func (c *Cluster) put(ctx context.Context, name string, content io.Reader) error
 
 // setMirror names the mirror as the server, so that containerd never falls back to the real registry.
 func (c *Cluster) setMirror(ctx context.Context) error {
-	if c.options.RegistryMirror == "" {
+	if !c.options.Store.Mirror.Given() {
 		return nil
 	}
 	// Older containerd ignores a file with no host table, and would pull from the image's own registry.
-	hosts := fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", c.options.RegistryMirror)
+	hosts := fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", c.options.Store.Mirror.String())
 	// Before containerd 1.7 there is no _default, so the charts' two registries are also named.
 	for _, registry := range []string{"_default", "docker.io", "quay.io"} {
 		if err := c.put(ctx, path.Join(registriesDir, registry, "hosts.toml"), strings.NewReader(hosts)); err != nil {

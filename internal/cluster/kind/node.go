@@ -20,6 +20,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/cluster/pull"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/providers"
@@ -62,7 +63,11 @@ func (c *Cluster) pullNodeImage(ctx context.Context) error {
 	if _, err := c.engine.run(ctx, "image", "inspect", c.nodeImage()); err == nil {
 		return nil
 	}
-	if _, err := c.engine.run(ctx, "pull", "--quiet", c.nodeImage()); err != nil {
+	err := pull.Retry(ctx, func(err error) bool { return !pull.Absent(err.Error()) }, func() error {
+		_, err := c.engine.run(ctx, "pull", "--quiet", c.nodeImage())
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("get the node image %s: %w\nsee %s", c.nodeImage(), err, c.nodeImageKey())
 	}
 	return nil
@@ -93,7 +98,7 @@ func (c *Cluster) config() (*v1alpha4.Cluster, error) {
 	}
 	c.target = providers.Target(c.options.Provider, c.options.Cell, c.kubeconfig(), image.LocalName, func(l providers.Listener) int32 { return ports[l] })
 	config := &v1alpha4.Cluster{Nodes: []v1alpha4.Node{node}, KubeadmConfigPatches: []string{controlPlanePatch, kubeletPatch}}
-	if c.options.RegistryMirror != "" {
+	if c.options.Store.Mirror.Given() {
 		config.ContainerdConfigPatches = []string{mirrorPatch}
 	}
 	return config, nil
@@ -137,8 +142,9 @@ func (c *Cluster) create(ctx context.Context) error {
 		c.node = all[0]
 	}
 	if err := errors.Join(withOutput(failure), err); err != nil {
-		return fmt.Errorf("create the kind cluster: %w", err)
+		return fmt.Errorf("create the kind cluster: %w\nif the node ran out of files or did not start, %s", err, inotifyAdvice)
 	}
+	c.checkInotify(ctx)
 	if c.client, err = kube.Connect(c.kubeconfig(), ""); err != nil {
 		return err
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"strings"
-	"text/template"
 
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/install"
@@ -37,13 +35,8 @@ func planGateway(ctx context.Context, cell matrix.Cell, provider providers.Provi
 		plan.version = cell.Release.Version
 		plan.key = fmt.Sprintf("providers[%s].releases[%s]", cell.Provider, plan.version)
 	}
-	data := providers.ValuesData{
-		Programs:     cell.Release.Programs,
-		Experimental: cell.Channel == matrix.Experimental,
-		Listeners:    providers.Listeners(providers.Features(provider, cell)),
-	}
 	for _, chart := range cell.Release.Charts {
-		if err := plan.add(ctx, cell, chart, mirror, data); err != nil {
+		if err := plan.add(ctx, cell, chart, mirror, providers.ValuesOf(provider, cell)); err != nil {
 			return installation{}, fmt.Errorf("%w\nsee %s.charts[%s] in matrix.yaml, or give a mirror or folder with --charts", err, plan.key, chart.Name)
 		}
 	}
@@ -82,15 +75,11 @@ func (i *installation) add(ctx context.Context, cell matrix.Cell, want matrix.Ch
 		return err
 	}
 	data.Version, data.ChartVersion = i.version, chart.Version
-	var values strings.Builder
-	parsed, err := template.New(want.Name).Option("missingkey=zero").Parse(described.Values)
-	if err == nil {
-		err = parsed.Execute(&values, data)
-	}
+	values, err := data.Fill(described.Values)
 	if err != nil {
 		return fmt.Errorf("make the values of chart %s: %w", want.Name, err)
 	}
-	release := helm.Release{Name: described.Name, Namespace: i.Namespace, Chart: chart, Values: values.String(), SkipCRDs: described.SkipCRDs}
+	release := helm.Release{Name: described.Name, Namespace: i.Namespace, Chart: chart, Values: values, SkipCRDs: described.SkipCRDs}
 	if _, err := release.Render(ctx, cell.Kubernetes.Version); err != nil {
 		return err
 	}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -31,11 +29,6 @@ func (c *Cluster) checkSources() error {
 	if sources.NodeImage != "" {
 		if _, err := name.ParseReference(sources.NodeImage); err != nil || strings.HasPrefix(sources.NodeImage, "-") {
 			return fmt.Errorf("--node-image %q is not an image name such as kindest/node:%s", sources.NodeImage, c.options.Cell.Kubernetes.Version)
-		}
-	}
-	if sources.RegistryMirror != "" {
-		if mirror, err := url.Parse(sources.RegistryMirror); err != nil || mirror.Host == "" || !slices.Contains([]string{"http", "https"}, mirror.Scheme) {
-			return fmt.Errorf("--registry-mirror %q is not a URL such as https://mirror.example.com", sources.RegistryMirror)
 		}
 	}
 	if sources.Images == "" {
@@ -63,6 +56,9 @@ func (c *Cluster) prepare(ctx context.Context) (err error) {
 	}
 	if c.engine, err = FindEngine(ctx); err != nil {
 		return fmt.Errorf("%w: start Docker or Podman, or on Linux use --cluster embedded", err)
+	}
+	if err := c.engine.checkSize(); err != nil {
+		return err
 	}
 	c.kind = kindcluster.NewProvider(c.engine.option)
 	if c.options.Harness, err = linuxBuild(c.options.Harness, c.engine.Arch, "trueweight"); err != nil {

@@ -2,8 +2,10 @@ package kind
 
 import (
 	"debug/elf"
+	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,13 +15,14 @@ import (
 	"github.com/trueweight/trueweight/internal/cli/exit"
 	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
+	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/providers/traefik"
 )
 
 const (
 	noDaemon = "echo 'Cannot connect to the Docker daemon' >&2; exit 1"
-	onARM    = "echo arm64"
+	onARM    = "echo aarch64 4 8589934592"
 )
 
 // clients puts scripts on PATH in place of every real engine's client.
@@ -74,7 +77,6 @@ func TestPreflightNamesTheRemedy(t *testing.T) {
 		"holds no .tar file":                                         {func(o *Options) { o.Images = dir }, exit.Usage},
 		"--images needs a folder":                                    {func(o *Options) { o.Images = filepath.Join(dir, "absent") }, exit.Usage},
 		"mine.yaml does not hold Helm values":                        {func(o *Options) { o.Values = []matrix.Values{{File: "mine.yaml", Text: "- a list"}} }, exit.Usage},
-		"is not a URL":                                               {func(o *Options) { o.RegistryMirror = "mirror.example.com" }, exit.Usage},
 		"is not an image name":                                       {func(o *Options) { o.NodeImage = "--help" }, exit.Usage},
 	} {
 		options := Options{
@@ -104,7 +106,7 @@ func TestTheImageMustBeTheCellsVersion(t *testing.T) {
 		{"v1.10.1", "quay.io/argoproj/argo-rollouts:v1.10.1@sha256:00", true},
 		{"", "docker.io/traefik:v9.0.0", true},
 	} {
-		if err := (installation{version: tc.version}).checkVersion(tc.image); (err == nil) != tc.fits {
+		if err := (installation{version: tc.version}).checkVersion(image.Version(tc.image)); (err == nil) != tc.fits {
 			t.Errorf("%s as %q gave %v", tc.image, tc.version, err)
 		}
 	}
@@ -112,14 +114,41 @@ func TestTheImageMustBeTheCellsVersion(t *testing.T) {
 
 func TestOnlyHopelessPodsEndTheWait(t *testing.T) {
 	t.Parallel()
-	pod := func(reason string, restarts int32) corev1.Pod {
+	pod := func(state string, restarts int32) corev1.Pod {
+		reason, message, _ := strings.Cut(state, ": ")
 		return corev1.Pod{Status: corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{{
-			Image: "kong:0", RestartCount: restarts, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}},
+			Image: "kong:0", RestartCount: restarts, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}},
 		}}}}
 	}
 	g := NewWithT(t)
 	g.Expect(stuck(pod("ContainerCreating", 0), "key")).To(Succeed())
 	g.Expect(stuck(pod("CrashLoopBackOff", 2), "key")).To(Succeed())
 	g.Expect(stuck(pod("CrashLoopBackOff", 4), "key")).To(MatchError(ContainSubstring("exited 4 times")))
-	g.Expect(stuck(pod("ErrImagePull", 0), "key")).To(MatchError(MatchRegexp(`kong:0.*\nsee key in matrix.yaml`)))
+	g.Expect(stuck(pod("ErrImagePull: unexpected status code 503 Service Unavailable", 0), "key")).To(Succeed())
+	g.Expect(stuck(pod("ImagePullBackOff: Back-off pulling image", 0), "key")).To(Succeed())
+	for _, final := range []string{"ErrImagePull: docker.io/library/kong:0: not found", "ErrImagePull: pull access denied", "InvalidImageName"} {
+		g.Expect(stuck(pod(final, 0), "key")).To(MatchError(MatchRegexp(`kong:0.*\nsee key in matrix.yaml`)))
+	}
+}
+
+func TestTheNodeImageIsPulledAgainUnlessItDoesNotExist(t *testing.T) {
+	for failure, works := range map[string]bool{"connection reset by peer": true, "manifest unknown": false} {
+		tried := filepath.Join(t.TempDir(), "tried")
+		clients(t, "", map[string]string{"docker": fmt.Sprintf(`[ $1 = pull ] || exit 1; [ ! -e %q ] || exit 0; : >%[1]q; echo %s >&2; exit 1`, tried, failure)})
+		c := New(Options{Cell: listedCells(t)[0]})
+		c.engine.Name = "docker"
+		if err := c.pullNodeImage(t.Context()); (err == nil) != works {
+			t.Errorf("a pull that first failed with %q gave %v", failure, err)
+		}
+	}
+}
+
+func TestTheEngineDecidesHowManySpecsRun(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct{ cpus, gibibytes, specs int }{{1, 8, 0}, {4, 1, 0}, {2, 2, 1}, {2, 24, 4}, {8, 4, 5}} {
+		c := &Cluster{engine: Engine{Name: "docker", CPUs: tc.cpus, Memory: int64(tc.gibibytes) << 30}}
+		if err := c.engine.checkSize(); (err != nil) != (tc.specs == 0) || err == nil && c.Capacity() != tc.specs {
+			t.Errorf("%+v gave %d specs and %v", tc, c.Capacity(), err)
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,14 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cluster/kind/image"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/providers"
 )
 
-// readyTimeout allows for images to be pulled over a slow line. A pull that fails does not wait for it.
+// readyTimeout allows for images to be pulled over a slow line. An image that does not exist does not wait for it.
 const readyTimeout = 10 * time.Minute
 
 // findDeployment returns the Deployment whose pods have the workload's labels, and the workload's container.
@@ -48,15 +44,15 @@ func (c *Cluster) pods(ctx context.Context, w providers.Workload) ([]corev1.Pod,
 	return list.Items, err
 }
 
-// awaitReady returns the status of the workload's container, once its pod is ready.
-func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (status corev1.ContainerStatus, err error) {
+// awaitReady returns the workload's pod and the status of its container, once that is ready.
+func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (pod corev1.Pod, status corev1.ContainerStatus, err error) {
 	err = kube.Await(ctx, w.Name+" to be ready", readyTimeout, func(ctx context.Context) error {
 		pods, err := c.pods(ctx, w)
 		if err != nil {
 			return err
 		}
 		var conditions []corev1.PodCondition
-		for _, pod := range pods {
+		for _, pod = range pods {
 			conditions = pod.Status.Conditions
 			for _, status = range pod.Status.ContainerStatuses {
 				if status.Name == w.Container && status.Ready && pod.DeletionTimestamp == nil {
@@ -66,56 +62,13 @@ func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (status 
 		}
 		return fmt.Errorf("%s has %d pods labelled %s, with the conditions %s", w.Namespace, len(pods), labels.Set(w.Labels), kube.Conditions(conditions))
 	})
-	return status, err
-}
-
-// checkVersion refuses an image that is not the cell's version, under which the result would be filed.
-func (i installation) checkVersion(reference string) error {
-	// A suffix such as -distroless names a variant of the same version.
-	version := strings.TrimSuffix(image.Version(reference), "-distroless")
-	if i.version != "" && !matrix.Matches(i.version, version) {
-		return fmt.Errorf("the chart runs %s, and the cell is for %s\nsee %s in matrix.yaml", reference, i.version, i.key)
-	}
-	return nil
-}
-
-// observe waits for a product's workloads and records what they run.
-func (c *Cluster) observe(ctx context.Context, plan installation, workloads ...providers.Workload) error {
-	for _, w := range slices.CompactFunc(workloads, func(a, b providers.Workload) bool { return a.Name == b.Name }) {
-		status, err := c.awaitReady(ctx, w)
-		if err != nil {
-			return err
-		}
-		_, container, err := findDeployment(ctx, c.client, w)
-		if err != nil {
-			return err
-		}
-		if w.Name == plan.Controller.Name {
-			if err := plan.checkVersion(container.Image); err != nil {
-				return err
-			}
-		}
-		component := result.Component{Name: w.Name, Version: image.Version(container.Image), Source: "image " + container.Image}
-		_, component.SHA256, _ = strings.Cut(status.ImageID, "sha256:")
-		if slices.Contains(c.preloaded, status.Image) {
-			component.Caveat = "its image came from a local archive"
-		}
-		c.components = append(c.components, component)
-	}
-	for _, release := range plan.releases {
-		chart := result.Component{Name: "chart " + release.Chart.Name, Version: release.Chart.Version, SHA256: release.Chart.SHA256, Source: "chart repository"}
-		chart.Caveat = c.valuesCaveat(release.Chart.Name)
-		if release.Chart.Local {
-			chart.Source = "local file"
-		}
-		c.components = append(c.components, chart)
-	}
-	return nil
+	return pod, status, err
 }
 
 // watchPods calls fail as soon as a product's pod shows that waiting will not help. It returns when ctx ends.
 func (c *Cluster) watchPods(ctx context.Context, fail func(error)) {
 	keys := map[string]string{c.rollouts.Namespace: c.rollouts.key, c.gateway.Namespace: c.gateway.key, c.gateway.Proxy.Namespace: c.gateway.key}
+	announced := map[string]bool{}
 	for {
 		select {
 		case <-ctx.Done():
@@ -127,9 +80,16 @@ func (c *Cluster) watchPods(ctx context.Context, fail func(error)) {
 			continue // the waits beside this one report an API server that does not answer
 		}
 		for _, pod := range list.Items {
-			if err := stuck(pod, keys[pod.Namespace]); err != nil && keys[pod.Namespace] != "" {
+			if keys[pod.Namespace] == "" {
+				continue
+			}
+			if err := stuck(pod, keys[pod.Namespace]); err != nil {
 				fail(err)
 				return
+			}
+			if failure := kube.FailedPull(pod); failure != nil && !announced[failure.Image] {
+				announced[failure.Image] = true
+				c.options.Log.Printf("%v; the kubelet tries again", failure)
 			}
 		}
 	}
@@ -138,7 +98,7 @@ func (c *Cluster) watchPods(ctx context.Context, fail func(error)) {
 func stuck(pod corev1.Pod, key string) error {
 	// A controller may exit a few times while what it needs is still starting.
 	const crashes = 4
-	if problem := kube.ImageProblem(pod); problem != nil {
+	if problem := kube.FailedPull(pod); problem != nil && problem.Final {
 		return fmt.Errorf("%w\nsee %s in matrix.yaml, or supply the image with --images or --registry-mirror", problem, key)
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {

@@ -5,15 +5,34 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trueweight/trueweight/internal/cluster/pull"
 )
 
-// ImageProblem returns the kubelet's reason if it could not get one of the pod's images.
-func ImageProblem(pod corev1.Pod) error {
-	reasons := []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
+// PullError is the kubelet's reason why it has not got an image.
+type PullError struct {
+	Image, Message string
+	// Final means that the kubelet's next tries will fail too.
+	Final bool
+}
+
+func (e *PullError) Error() string {
+	return fmt.Sprintf("the cluster cannot pull the image %s: %s", e.Image, e.Message)
+}
+
+// FailedPull returns why the pod waits for one of its images, or nil. A final reason comes before any other.
+func FailedPull(pod corev1.Pod) (failure *PullError) {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil && slices.Contains(reasons, waiting.Reason) {
-			return fmt.Errorf("the cluster cannot pull the image %s: %s", status.Image, waiting.Message)
+		waiting := status.State.Waiting
+		if waiting == nil {
+			continue
+		}
+		final := waiting.Reason == "ErrImageNeverPull" || waiting.Reason == "InvalidImageName"
+		if final || waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff" {
+			if failure = (&PullError{status.Image, waiting.Message, final || pull.Absent(waiting.Message)}); failure.Final {
+				break
+			}
 		}
 	}
-	return nil
+	return failure
 }

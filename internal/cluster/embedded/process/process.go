@@ -19,6 +19,8 @@ type Spec struct {
 	// Env is all that it gets besides PATH and TMPDIR, so that the user's settings and credentials stay out of the cell.
 	Env []string
 	Dir string
+	// Root, if set, is the folder that the program sees as its root, in which Path and Dir lie.
+	Root string
 	// NotRoot makes a program that the sandbox's root starts see itself as an ordinary user.
 	NotRoot bool
 }
@@ -41,6 +43,7 @@ func Start(spec Spec, logFile string) (*Process, error) {
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}, spec.Env...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, log, log
 	Tether(cmd)
+	cmd.SysProcAttr.Chroot = spec.Root
 	if spec.NotRoot {
 		hideRoot(cmd)
 	}

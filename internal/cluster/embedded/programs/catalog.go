@@ -17,11 +17,15 @@ const (
 
 const rolloutsModule = "github.com/argoproj/argo-rollouts"
 
-// Etcd is built from its module, because the packaged 3.4 lacks the watch progress that Kubernetes relies on.
+// Etcd is never taken from a distribution's package, whose 3.4 lacks the watch progress that Kubernetes relies on.
 func Etcd(version string) Program {
 	const module = "go.etcd.io/etcd/server/v3"
-	return Program{Name: EtcdName, Version: version, VersionArgs: []string{"--version"},
-		Sources: []Source{GoBuild{Module: module, Version: version, Package: module}}}
+	release := "https://github.com/etcd-io/etcd/releases/download/" + version
+	folder := fmt.Sprintf("etcd-%s-linux-%s", version, runtime.GOARCH)
+	return Program{Name: EtcdName, Version: version, VersionArgs: []string{"--version"}, Sources: []Source{
+		Download{URL: release + "/" + folder + ".tar.gz", Checksums: release + "/SHA256SUMS", Member: folder + "/etcd"},
+		GoBuild{Module: module, Version: version, Package: module},
+	}}
 }
 
 // Kubernetes returns one of the Kubernetes server programs.
@@ -36,6 +40,7 @@ func Kubernetes(name, version string) Program {
 // Rollouts returns the Argo Rollouts controller, which its makers ship only in an image.
 func Rollouts(version string) Program {
 	return Program{Name: RolloutsName, Version: version, VersionArgs: []string{"--version"},
+		Image:   Image{Reference: "quay.io/argoproj/argo-rollouts:" + version, Executable: "/bin/rollouts-controller"},
 		Sources: []Source{GoBuild{Module: rolloutsModule, Version: version, Package: rolloutsModule + "/cmd/rollouts-controller"}}}
 }
 

@@ -24,17 +24,21 @@ func SHA256(path string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-// digest returns the SHA-256 of a file, or for a folder that of a list of its files with theirs.
+// digest returns the SHA-256 of a file, or for a folder that of a list of its files with theirs and of its links.
 func digest(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return SHA256(path)
 	}
 	list := sha256.New()
 	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+		if err != nil || entry.IsDir() {
 			return err
 		}
-		sum, err := SHA256(filepath.Join(path, name))
+		identify := os.Readlink
+		if entry.Type().IsRegular() {
+			identify = SHA256
+		}
+		sum, err := identify(filepath.Join(path, name))
 		_, _ = fmt.Fprintf(list, "%s  %s\n", sum, name)
 		return err
 	})

@@ -51,11 +51,11 @@ func TestDownload(t *testing.T) {
 			got, err := content(t, store, p)
 			if test.wantErr != "" {
 				g.Expect(err).To(MatchError(ContainSubstring(test.wantErr)))
-				g.Expect(store.entry(p)).NotTo(BeADirectory())
+				g.Expect(entryOf(store, p).dir).NotTo(BeADirectory())
 				return
 			}
 			g.Expect(got, err).To(Equal(string(binary)))
-			g.Expect(store.cached(p)).To(HaveField("Source", "makers' release download"))
+			g.Expect(entryOf(store, p).read()).To(HaveField("Source", "makers' release download"))
 		})
 	}
 }

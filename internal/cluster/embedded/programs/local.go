@@ -15,18 +15,24 @@ import (
 	"github.com/trueweight/trueweight/internal/result"
 )
 
-// MissingError lists the programs that the user has to supply and that are not on PATH.
+// MissingError lists the programs that have no source but an image, and that are not on PATH either.
 type MissingError struct{ Programs []Program }
 
 func (e *MissingError) Error() string {
 	names := make([]string, len(e.Programs))
 	for i, p := range e.Programs {
 		names[i] = p.Name + " " + p.Version
+		if p.Image.Reference != "" {
+			names[i] += " (whose image " + p.Image.Reference + " was not pulled)"
+		}
 	}
 	return "not on PATH: " + strings.Join(names, " and ")
 }
 
 var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// VersionIn returns the first version in what a program printed, or nothing.
+func VersionIn(output string) string { return versionPattern.FindString(output) }
 
 // inspectLocal refuses a file of another version, since its result would be published under the cell's.
 func inspectLocal(ctx context.Context, p Program, path string) (Installed, error) {
@@ -52,7 +58,7 @@ func inspectLocal(ctx context.Context, p Program, path string) (Installed, error
 	if err != nil {
 		return Installed{}, fmt.Errorf("ask %s for its version: %w: %s", path, err, output)
 	}
-	found := string(versionPattern.Find(output))
+	found := VersionIn(string(output))
 	if !matrix.Matches(p.Version, found) {
 		return Installed{}, fmt.Errorf("%s reports version %q, but this cell needs %s %s: name that version with --program %s=FILE, or choose another cell",
 			path, found, p.Name, p.Version, p.Name)

@@ -11,11 +11,13 @@ import (
 type Program struct {
 	Name    string
 	Version string
-	// Sources are tried in order. A program with none is the user's to supply, on PATH or by name.
+	// Image, if it has a Reference, is tried first.
+	Image Image
+	// Sources are tried next, in order. A program with none is looked for on PATH.
 	Sources []Source
 	// VersionArgs make the executable print its version, so that a local file can be checked against the cell.
 	VersionArgs []string
-	// Caveat says how the program differs from what its makers ship, whatever its source.
+	// Caveat says how the program differs from what its makers ship, unless it comes from their image.
 	Caveat string
 	// Package is the makers' system package. A local file that is not part of it gets a caveat.
 	Package string
@@ -35,6 +37,8 @@ type Source interface {
 type Installed struct {
 	// Path is the executable, or the folder of manifests.
 	Path string
+	// Root is set for a program that runs from an image's file tree. Path then lies in that tree.
+	Root string
 	result.Component
 }
 

@@ -41,6 +41,8 @@ func tool(sources ...Source) Program {
 	return Program{Name: "tool", Version: "v1.2.3", Sources: sources}
 }
 
+func entryOf(store *Store, p Program) entry { return store.entry(p.Name, p.Version, p.Name) }
+
 func content(t *testing.T, store *Store, p Program) (string, error) {
 	set, err := store.Get(t.Context(), p)
 	if err != nil {
@@ -84,12 +86,12 @@ func TestInterruptedInstallLeavesNoEntry(t *testing.T) {
 func TestLeftoversOfAKilledInstallAreReplaced(t *testing.T) {
 	g, store := NewWithT(t), newStore(t)
 	p := tool(writes("whole"))
-	for _, dir := range []string{store.entry(p), store.entry(p) + ".partial-1"} {
+	for _, dir := range []string{entryOf(store, p).dir, entryOf(store, p).dir + ".partial-1"} {
 		g.Expect(os.MkdirAll(dir, 0o755)).To(Succeed())
 		g.Expect(os.WriteFile(filepath.Join(dir, p.Name), []byte("ha"), 0o755)).To(Succeed())
 	}
 	g.Expect(content(t, store, p)).To(Equal("whole"))
-	g.Expect(store.entry(p) + ".partial-1").NotTo(BeADirectory())
+	g.Expect(entryOf(store, p).dir + ".partial-1").NotTo(BeADirectory())
 }
 
 func TestSourcesAreTriedInOrder(t *testing.T) {
@@ -194,7 +196,7 @@ func TestAChangedEntryIsNeverRun(t *testing.T) {
 func TestAnEntryWithNoRecordedDigestIsObserved(t *testing.T) {
 	g, store := NewWithT(t), newStore(t)
 	p := tool(writes("not needed"))
-	g.Expect(os.MkdirAll(filepath.Join(store.entry(p), p.Name), 0o755)).To(Succeed())
-	g.Expect(os.WriteFile(filepath.Join(store.entry(p), recordFile), []byte(`{"name":"tool","version":"v1.2.3"}`), 0o600)).To(Succeed())
+	g.Expect(os.MkdirAll(filepath.Join(entryOf(store, p).dir, p.Name), 0o755)).To(Succeed())
+	g.Expect(os.WriteFile(filepath.Join(entryOf(store, p).dir, recordFile), []byte(`{"name":"tool","version":"v1.2.3"}`), 0o600)).To(Succeed())
 	g.Expect(store.Get(t.Context(), p)).To(HaveKeyWithValue("tool", And(HaveField("Path", BeADirectory()), HaveField("SHA256", HaveLen(64)))))
 }

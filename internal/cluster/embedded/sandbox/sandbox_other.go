@@ -21,6 +21,9 @@ func Enter(...string) (string, error) { return "", errors.ErrUnsupported }
 // PrivateDir is unsupported on this system.
 func PrivateDir(string) error { return errors.ErrUnsupported }
 
+// ImageRoot is unsupported on this system.
+func ImageRoot(string, string, ...string) error { return errors.ErrUnsupported }
+
 // LendSockets is unsupported on this system.
 func LendSockets(string) (io.Closer, error) { return nil, errors.ErrUnsupported }
 

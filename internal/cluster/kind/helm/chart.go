@@ -15,6 +15,7 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/trueweight/trueweight/internal/cluster/pull"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
 
@@ -44,7 +45,11 @@ type repository interface {
 func Fetch(ctx context.Context, want matrix.Chart) (Chart, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	chart, err := fetch(ctx, open(want.Repo), want.Name, want.Version)
+	var chart Chart
+	err := pull.Retry(ctx, pull.Passing, func() (err error) {
+		chart, err = fetch(ctx, open(want.Repo), want.Name, want.Version)
+		return err
+	})
 	if err != nil {
 		return Chart{}, fmt.Errorf("fetch chart %s from %s: %w", strings.TrimSpace(want.Name+" "+want.Version), want.Repo, err)
 	}

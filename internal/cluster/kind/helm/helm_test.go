@@ -2,21 +2,16 @@ package helm
 
 import (
 	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/registry"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	helmregistry "helm.sh/helm/v4/pkg/registry"
-	"helm.sh/helm/v4/pkg/repo/v1"
 
+	"github.com/trueweight/trueweight/internal/cluster/pull/pulltest"
 	"github.com/trueweight/trueweight/internal/matrix"
 )
 
@@ -40,32 +35,19 @@ func sample(name, version string) *chartv2.Chart {
 	}
 }
 
-// repositories serves the same charts as a folder, over HTTP and from a registry, each written by Helm itself.
+// repositories serves the same charts as a folder, over HTTP and from a registry. The first download of each fails.
 func repositories(t *testing.T) (dir string, all []string) {
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	dir = t.TempDir()
-	web := httptest.NewServer(http.FileServer(http.Dir(dir)))
-	t.Cleanup(web.Close)
-	oci := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	t.Cleanup(oci.Close)
-	ociPath := strings.TrimPrefix(oci.URL, "http://") + "/charts"
-	pusher, err := helmregistry.NewClient(helmregistry.ClientOptPlainHTTP(), helmregistry.ClientOptBasicAuth("user", "password"),
-		helmregistry.ClientOptCredentialsFile(filepath.Join(t.TempDir(), "none")))
+	registry, err := pulltest.Start(t.Context(), "127.0.0.1:0", dir, io.Discard)
 	must(t, err)
+	t.Cleanup(registry.Close)
 	for _, chart := range []*chartv2.Chart{
 		sample("gateway", "1.9.0"), sample("gateway", "v1.10.0"), sample("gateway", "2.0.0-rc.1"), sample("gateway-crds", "3.0.0"),
 	} {
-		path, err := chartutil.Save(chart, dir)
-		must(t, err)
-		archive, err := os.ReadFile(path)
-		must(t, err)
-		_, err = pusher.Push(archive, ociPath+"/"+chart.Name()+":"+chart.Metadata.Version)
-		must(t, err)
+		must(t, registry.AddChart(chart))
 	}
-	index, err := repo.IndexDirectory(dir, "")
-	must(t, err)
-	must(t, index.WriteFile(filepath.Join(dir, "index.yaml"), 0o600))
-	return dir, []string{dir, web.URL + "/", "oci://" + ociPath}
+	return dir, []string{dir, "http://" + registry.Address + "/", "oci://" + registry.Address + "/charts"}
 }
 
 func TestFetchFromEveryKindOfRepository(t *testing.T) {

@@ -8,12 +8,13 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"helm.sh/helm/v4/pkg/registry"
 	"helm.sh/helm/v4/pkg/repo/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/trueweight/trueweight/internal/cluster/pull"
 )
 
 // limitMiB bounds an index or a chart.
@@ -93,7 +94,7 @@ func get(ctx context.Context, url string) ([]byte, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", request.URL.Redacted(), response.Status)
+		return nil, &pull.StatusError{URL: request.URL.Redacted(), Code: response.StatusCode}
 	}
 	return readBounded(response.Body)
 }
@@ -114,7 +115,7 @@ func (r ociRepository) versions(ctx context.Context, chart string) ([]string, er
 	if err != nil {
 		return nil, err
 	}
-	return remote.List(repository, registryOptions(ctx)...)
+	return remote.List(repository, pull.Options(ctx)...)
 }
 
 func (r ociRepository) fetch(ctx context.Context, chart, version string) (Chart, error) {
@@ -123,7 +124,7 @@ func (r ociRepository) fetch(ctx context.Context, chart, version string) (Chart,
 	if err != nil {
 		return Chart{}, err
 	}
-	artifact, err := remote.Image(tag, registryOptions(ctx)...)
+	artifact, err := remote.Image(tag, pull.Options(ctx)...)
 	if err != nil {
 		return Chart{}, err
 	}
@@ -143,8 +144,4 @@ func (r ociRepository) fetch(ctx context.Context, chart, version string) (Chart,
 		return archived(archive), errors.Join(err, body.Close())
 	}
 	return Chart{}, fmt.Errorf("%s is not a Helm chart", tag)
-}
-
-func registryOptions(ctx context.Context) []remote.Option {
-	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)}
 }
