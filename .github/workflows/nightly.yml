@@ -51,6 +51,18 @@ jobs:
         env:
           TRUEWEIGHT_CHARTS: upstream
 
+  install:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false, fetch-depth: 0}
+      - uses: actions/setup-go@v6
+        with: {go-version: "1.26"}
+      - run: make dist PLATFORMS=linux/amd64
+      - run: make e2e CLUSTER=kind FOCUS=first-deploy KEEP=1
+      - run: hack/install-check /tmp/trueweight-*/cluster.json
+
   report:
     needs: [build, cells]
     if: ${{ !cancelled() && needs.build.result == 'success' }}

@@ -99,12 +99,18 @@ func TestWhatLiftsAFailure(t *testing.T) {
 		"an image that did not run":  {gate.Failed, func(h *history) { h.run(fails); h.edit("nodeImage: node", "nodeImage: other") }},
 		"a program that did not run": {gate.Failed, func(h *history) { h.run(fails); h.edit("{beta: 2.0.0}", "{beta: 2.0.0, extra: 1.0.0}") }},
 		"etcd's pin, on kind":        {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("v3.6.17", "v3.6.18") }},
-		"a respelt pin":              {gate.Failed, func(h *history) { h.run(fails); h.edit("{beta: 2.0.0}", "{beta: v2.0}") }},
-		"a respelt image":            {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("nodeImage: node", "nodeImage: docker.io/library/node") }},
-		"a chart's mirror":           {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("charts.example", "mirror.example") }},
-		"a build, and back":          {gate.Failed, func(h *history) { h.run(fails); h.run(rebuilt); h.run() }},
-		"a pin, and back":            {gate.Failed, func(h *history) { h.run(fails); h.edit("v3.6.17", "v3.6.18"); h.run(); h.edit("v3.6.18", "v3.6.17") }},
-		"one of two set aside":       {gate.Failed, func(h *history) { h.run(fails); setAside(h, h.run(fails)); h.run() }},
+		"the pin of an unused fallback": {gate.Failed, func(h *history) {
+			h.run(fails, func(r *result.Result) {
+				r.Components[1] = result.Component{Name: "etcd", Version: "3.7.0", Source: "image etcd:3.7.0"}
+			})
+			h.edit("v3.6.17", "v3.6.18")
+		}},
+		"a respelt pin":        {gate.Failed, func(h *history) { h.run(fails); h.edit("{beta: 2.0.0}", "{beta: v2.0}") }},
+		"a respelt image":      {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("nodeImage: node", "nodeImage: docker.io/library/node") }},
+		"a chart's mirror":     {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("charts.example", "mirror.example") }},
+		"a build, and back":    {gate.Failed, func(h *history) { h.run(fails); h.run(rebuilt); h.run() }},
+		"a pin, and back":      {gate.Failed, func(h *history) { h.run(fails); h.edit("v3.6.17", "v3.6.18"); h.run(); h.edit("v3.6.18", "v3.6.17") }},
+		"one of two set aside": {gate.Failed, func(h *history) { h.run(fails); setAside(h, h.run(fails)); h.run() }},
 		"a known issue, narrowed": {gate.Failed, func(h *history) {
 			h.edit("waivers:", issue)
 			h.run(dropsCopies(result.KnownIssue))
