@@ -23,6 +23,11 @@ linters:
           deny:
             - pkg: github.com/trueweight/trueweight/internal
               desc: the plugin ships alone and imports nothing of the harness
+        provider:
+          files: ["**/providers/contour/**"]
+          deny:
+            - pkg: github.com/trueweight/trueweight/internal
+              desc: this provider shows that the public API is enough to write one
     staticcheck:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
   exclusions:

@@ -87,12 +87,24 @@ providers:
         charts:
           - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
 
+  - name: contour
+    optional: true
+    releases:
+      - version: 1.33.8
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {contour: v1.33.8, envoy: 1.39.1}
+        charts:
+          - {repo: "https://projectcontour.github.io/helm-charts", name: contour, version: 0.7.0}
+
 # A provider's first cell is what `make e2e PROVIDER=...` runs.
 cells:
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, required: true}
   - {provider: envoy, version: 1.9.1, gatewayAPI: v1.6.3, required: true}
   - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, required: true}
   - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
+  - {provider: contour, version: 1.33.8, gatewayAPI: v1.6.3}
 
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || plugin-will-not-start}
   - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start || tcp || tls-passthrough}

@@ -5,7 +5,7 @@ import "github.com/trueweight/trueweight/suites/framework/target"
 // Helm says how a gateway is installed on kind from its makers' charts, which matrix.yaml names.
 //
 // The harness creates the GatewayClass, the Gateway and a Service in front of the proxy. The values must
-// therefore make the proxy's pods listen on the listeners' own ports, and need no LoadBalancer.
+// therefore make the proxy's pods listen on each listener's ProxyPort, and need no LoadBalancer.
 // They must request CPU for the controller and the proxy: on a busy node a pod that requests none gets none.
 type Helm struct {
 	Namespace string

@@ -23,8 +23,8 @@ const (
 // Domain is the suffix of the specs' hostnames on clusters that the harness makes.
 const Domain = "trueweight.test"
 
-// The listeners' ports. They are the proxy's own ports too: Traefik and Kong need the two to be equal,
-// and Envoy Gateway shifts ports below 1024.
+// The listeners' ports. Unless the provider is a PortMapper, they are the proxy's own ports too: Traefik and Kong need
+// the two to be equal, and Envoy Gateway shifts ports below 1024.
 const (
 	HTTPPort = 8000
 	TCPPort  = 9000

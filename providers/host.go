@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -52,6 +54,20 @@ func (h *Host) Process(name, program string, env []string, args ...string) Proce
 		Name: name, Root: h.Programs[program].Root, Path: h.Programs[program].Path, Args: args, Dir: h.Dir,
 		Env: append([]string{"HOME=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}, env...),
 	}
+}
+
+// Output runs one of the provider's programs to its end, with the environment that Run gives, and returns what it printed.
+// The program must not need its image's tree.
+func (h *Host) Output(ctx context.Context, program string, env []string, args ...string) (string, error) {
+	spec := h.Process(program, program, env, args...)
+	var complaints strings.Builder
+	command := exec.CommandContext(ctx, spec.Path, spec.Args...)
+	command.Dir, command.Env, command.Stderr = spec.Dir, spec.Env, &complaints
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("run %s: %w: %s%s", program, err, output, complaints.String())
+	}
+	return string(output), nil
 }
 
 // WriteFile puts a file in the provider's folder and returns its path.

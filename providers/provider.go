@@ -27,6 +27,20 @@ type Provider interface {
 	Start(ctx context.Context, host *Host) error
 }
 
+// PortMapper is a Provider whose proxy does not listen on the listeners' own ports.
+type PortMapper interface {
+	// ProxyPort returns the port on which the proxy serves a listener.
+	ProxyPort(listener Listener) int32
+}
+
+// ProxyPort returns the port on which a provider's proxy serves a listener.
+func ProxyPort(provider Provider, listener Listener) int32 {
+	if mapper, ok := provider.(PortMapper); ok {
+		return mapper.ProxyPort(listener)
+	}
+	return listener.Port
+}
+
 // Class is a GatewayClass.
 type Class struct {
 	Name        string

@@ -5,9 +5,11 @@
 each() {
   local program
   while read -r program; do
-    "$2" "$program" "$(basename "$(dirname "$program")" _linux-amd64)"
+    "$2" "$program" "$(version_of "$program")"
   done < <(cached "$1")
 }
+
+version_of() { basename "$(dirname "$1")" _linux-amd64; }
 
 # stand_in PROVIDER PROGRAM PATH CONFIG TAG... makes images/PROVIDER/NAME:TAG.tar, unless that is newer than the program.
 # PATH is the program's place in the image, and its entry point. $add, if set, is a function that adds files to a tree.
@@ -27,6 +29,7 @@ make_stand_ins() {
   each traefik traefik_image
   each envoy-gateway envoy_gateway_images
   each pilot-discovery istio_images
+  each contour contour_images
   while read -r program; do kong_controller_image "$(command -v "$program")"; done < <(compgen -c kong-ingress-controller | sort -u)
   [ -z "${KONG_ROOT:-}" ] || kong_image
   each rollouts-controller rollouts_image
@@ -49,6 +52,13 @@ envoy_gateway_images() {
 }
 
 add_wasm_cache() { install -d -m 777 "$1/var/lib/eg"; }
+
+contour_images() {
+  local envoy
+  envoy=$(newest_envoy)
+  stand_in contour "$1" /bin/contour '' "ghcr.io/projectcontour/contour:$2"
+  stand_in contour "$envoy" /usr/local/bin/envoy '' "docker.io/envoyproxy/envoy:v$(version_of "$envoy")"
+}
 
 # The images have the version of the chart.
 istio_images() {

@@ -43,7 +43,7 @@ type Verdict struct {
 	SetAside []string
 }
 
-// Judge returns a verdict for every required cell, and for every provider that has no required cell.
+// Judge returns a verdict for every required cell, and for every provider that has none and is not optional.
 func Judge(m *matrix.Matrix, subject Subject, results []*result.Result, now time.Time) ([]Verdict, error) {
 	cells, err := m.Cells()
 	if err != nil {
@@ -60,9 +60,9 @@ func Judge(m *matrix.Matrix, subject Subject, results []*result.Result, now time
 				verdicts = append(verdicts, verdict)
 			}
 		}
-		if len(verdicts) == before {
+		if len(verdicts) == before && !provider.Optional {
 			verdicts = append(verdicts, Verdict{
-				Provider: provider.Name, Name: provider.Name, Status: Missing, Reason: "the matrix marks none of its cells as required",
+				Provider: provider.Name, Name: provider.Name, Status: Missing, Reason: "the matrix marks none of its cells as required, nor the provider as optional",
 			})
 		}
 	}

@@ -110,3 +110,12 @@ func TestAProviderWithNoRequiredCellBlocks(t *testing.T) {
 	g.Expect(verdicts[1].Reason).To(ContainSubstring("none of its cells as required"))
 	g.Expect(gate.Refusal(verdicts)).To(MatchError(HaveSuffix("because of beta")))
 }
+
+func TestAnOptionalProviderGatesOnlyByItsRequiredCells(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	m.Providers[1].Optional = true
+	g.Expect(gate.Refusal(judge(t, m, resulttest.Passing(cells[0])))).To(MatchError(HaveSuffix("because of beta")))
+	m.Rows[1].Required = false
+	g.Expect(gate.Refusal(judge(t, m, resulttest.Passing(cells[0])))).To(Succeed())
+}

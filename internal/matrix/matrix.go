@@ -59,7 +59,9 @@ type Chart struct {
 
 // Provider lists a gateway's releases, newest first.
 type Provider struct {
-	Name     string    `yaml:"name"`
+	Name string `yaml:"name"`
+	// Optional lets the gate pass although none of the provider's cells is required.
+	Optional bool      `yaml:"optional"`
 	Releases []Release `yaml:"releases"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/providers/contour"
 	"github.com/trueweight/trueweight/providers/envoy"
 	"github.com/trueweight/trueweight/providers/istio"
 	"github.com/trueweight/trueweight/providers/kong"
@@ -14,7 +15,7 @@ import (
 
 // Providers returns every provider.
 func Providers() []providers.Provider {
-	return []providers.Provider{traefik.Provider{}, envoy.Provider{}, istio.Provider{}, kong.Provider{}}
+	return []providers.Provider{traefik.Provider{}, envoy.Provider{}, istio.Provider{}, kong.Provider{}, contour.Provider{}}
 }
 
 // Named returns the provider that matrix.yaml calls by the name.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
+	"github.com/trueweight/trueweight/providers/envoyproxy"
 )
 
 const (
@@ -78,10 +77,8 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 
 // makeCertificates has Envoy Gateway write its Secrets, then puts them where a kubelet would mount them.
 func makeCertificates(ctx context.Context, host *providers.Host, env []string) error {
-	certgen := exec.CommandContext(ctx, host.Programs[controller].Path, "certgen", "--disable-topology-injector")
-	certgen.Env = append([]string{"KUBECONFIG=" + host.Kubeconfig}, env...)
-	if output, err := certgen.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
+	if _, err := host.Output(ctx, controller, env, "certgen", "--disable-topology-injector"); err != nil {
+		return err
 	}
 	if err := host.PrivateDir(certsDir); err != nil {
 		return err

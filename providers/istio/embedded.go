@@ -10,7 +10,7 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/providers/internal/envoyproxy"
+	"github.com/trueweight/trueweight/providers/envoyproxy"
 )
 
 const (

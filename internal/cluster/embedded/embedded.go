@@ -88,7 +88,13 @@ func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
 	if err := parts.Wait(); err != nil {
 		return target.Target{}, err
 	}
-	return providers.Target(c.Provider, c.Cell, c.plane.Kubeconfig, backendImage, func(l providers.Listener) int32 { return l.Port }), nil
+	return c.target(), nil
+}
+
+func (c *Cluster) target() target.Target {
+	return providers.Target(c.Provider, c.Cell, c.plane.Kubeconfig, backendImage, func(l providers.Listener) int32 {
+		return providers.ProxyPort(c.Provider, l)
+	})
 }
 
 func (c *Cluster) enter() error {
@@ -160,7 +166,7 @@ func (c *Cluster) startGateway(ctx context.Context) error {
 	if err := cluster.AwaitAccepted(ctx, client, host.Gateway); err != nil {
 		return err
 	}
-	if err := cluster.AwaitHTTP(ctx, "the gateway", fmt.Sprintf("http://127.0.0.1:%d/", providers.HTTPPort), http.StatusNotFound); err != nil {
+	if err := cluster.AwaitHTTP(ctx, "the gateway", "http://"+c.target().Listeners[target.HTTP].Address, http.StatusNotFound); err != nil {
 		return err
 	}
 	c.Log.Printf("%s ready", c.Provider.Name())

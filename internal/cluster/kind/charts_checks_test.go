@@ -24,11 +24,12 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // providerChecks hold what the harness relies on in each provider's charts, beyond what it does in all.
 var providerChecks = map[string]func(*testing.T, *kube.Client, *Cluster){
-	"traefik": checkTraefik, "envoy": checkEnvoy, "istio": checkIstio, "kong": checkKong,
+	"traefik": checkTraefik, "envoy": checkEnvoy, "istio": checkIstio, "kong": checkKong, "contour": checkContour,
 }
 
 // chartedProxy returns a proxy that the chart itself deploys, having checked that it opens every listener's port.
@@ -139,6 +140,22 @@ func checkKong(t *testing.T, api *kube.Client, c *Cluster) {
 	}
 	t.Run("kong accepts its settings", func(t *testing.T) { checkKongSettings(t, c.gateway.releases[0].Values, settings) })
 	t.Run("the controller accepts its settings", func(t *testing.T) { checkKongControllerSettings(t, environment(controller)) })
+}
+
+func checkContour(t *testing.T, api *kube.Client, c *Cluster) {
+	g := NewWithT(t)
+	_, proxy, err := findDeployment(t.Context(), api, c.gateway.Proxy)
+	g.Expect(err).NotTo(HaveOccurred())
+	_, controller := checkController(t, api, c.gateway)
+	for _, container := range []*corev1.Container{proxy, controller} {
+		g.Expect(container.Resources).To(And(HaveField("Requests", HaveKey(corev1.ResourceCPU)), HaveField("Limits", BeEmpty())), container.Name)
+	}
+	g.Expect(controller.Args).To(ContainElement("--disable-leader-election"))
+	var config struct {
+		Gateway struct{ GatewayRef client.ObjectKey }
+	}
+	g.Expect(yaml.Unmarshal([]byte(configMap(t, api, c.gateway.Namespace, "contour").Data["contour.yaml"]), &config)).To(Succeed())
+	g.Expect(config.Gateway.GatewayRef).To(Equal(client.ObjectKey{Namespace: providers.GatewayNamespace, Name: providers.GatewayName}))
 }
 
 func checkPluginMount(t *testing.T, api *kube.Client, deployment *appsv1.Deployment, container *corev1.Container) {

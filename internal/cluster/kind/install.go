@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster"
@@ -75,8 +76,9 @@ func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
 	entry.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	// A readiness probe that a busy machine delays must not pass for a failed request.
 	entry.Spec.PublishNotReadyAddresses = true
-	for i := range entry.Spec.Ports {
+	for i, listener := range c.gatewayListeners() {
 		entry.Spec.Ports[i].NodePort = nodePort(i)
+		entry.Spec.Ports[i].TargetPort = intstr.FromInt32(providers.ProxyPort(c.options.Provider, listener))
 	}
 	if err := to.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace), class, gateway, entry); err != nil {
 		return err

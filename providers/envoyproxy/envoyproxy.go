@@ -16,7 +16,7 @@ var wheelHashes = map[string]string{
 	"1.39.1 amd64": "daa45a08c1bb964a7a6e0e94735b00fdfe1eb752abe04ea0ca5c163d78bceef0",
 }
 
-// Program returns the stock Envoy that the cell pins.
+// Program returns the stock Envoy that the release pins under the name "envoy".
 func Program(cell providers.Cell) providers.Program {
 	version := cell.Release.Programs[program]
 	release := "https://github.com/envoyproxy/envoy/releases/download/v" + version
@@ -30,12 +30,13 @@ func Program(cell providers.Cell) providers.Program {
 	return providers.Program{Name: program, Version: version, VersionArgs: []string{"--version"}, Sources: sources}
 }
 
-// Start runs Envoy with a bootstrap file.
-func Start(host *providers.Host, bootstrap string) error {
+// Start runs Envoy as the proxy, with the content of a bootstrap file and any further flags.
+func Start(host *providers.Host, bootstrap string, flags ...string) error {
 	path, err := host.WriteFile("bootstrap.yaml", []byte(bootstrap))
 	if err != nil {
 		return err
 	}
 	// Hot restart uses shared memory, on which two cells would collide.
-	return host.Run(providers.ProxyProcess, program, nil, "--config-path", path, "--disable-hot-restart", "--concurrency", "1", "--log-level", "warn")
+	own := []string{"--config-path", path, "--disable-hot-restart", "--concurrency", "1", "--log-level", "warn"}
+	return host.Run(providers.ProxyProcess, program, nil, append(own, flags...)...)
 }
