@@ -98,6 +98,13 @@ providers:
         charts:
           - {repo: "https://projectcontour.github.io/helm-charts", name: contour, version: 0.7.0}
 
+# Each is obtained and started only for the specs that need it.
+systems:
+  - {name: argo-cd, programs: {argocd: v3.4.3, redis-server: 8.8.0}}
+  - {name: flux, programs: {source-controller: v1.9.6, kustomize-controller: v1.9.6}}
+  # The newest that conda-forge has.
+  - {name: prometheus, programs: {prometheus: v2.34.0}}
+
 # A provider's first cell is what `make e2e PROVIDER=...` runs.
 cells:
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, required: true}
@@ -114,6 +121,12 @@ cells:
   - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || plugin-will-not-start}
   - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core || header-lifecycle}
   - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
+
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, channel: standard, focus: core || argo-cd || flux || analysis}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.6.3, channel: standard, focus: core || argo-cd || flux || analysis}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, channel: standard, focus: core || analysis}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, channel: standard, focus: core || analysis}
+  - {provider: contour, version: 1.33.8, gatewayAPI: v1.6.3, channel: standard, focus: core || analysis}
 
   - {provider: traefik, version: latest, gatewayAPI: v1.7.1}
   - {provider: envoy, version: latest, gatewayAPI: v1.6.3}

@@ -19,7 +19,7 @@ var (
 	rbac string
 	//go:embed deploy/rbac-mirror.yaml
 	mirrorRBAC string
-	//go:embed go.mod deploy/rbac*.yaml internal providers suites
+	//go:embed go.mod deploy/rbac*.yaml deploy/analysis.yaml deploy/gitops internal providers suites
 	source embed.FS
 )
 
@@ -28,6 +28,12 @@ func MatrixYAML() []byte { return []byte(matrixYAML) }
 
 // PluginRBAC returns all that the docs tell users to grant the plugin.
 func PluginRBAC() string { return rbac + "\n---\n" + mirrorRBAC }
+
+// DeployFile returns analysis.yaml or a recipe such as gitops/flux.yaml, which the specs apply as users do. It is empty for any other name.
+func DeployFile(name string) string {
+	content, _ := source.ReadFile("deploy/" + name)
+	return string(content)
+}
 
 // HarnessDigest identifies the code that produces verdicts. It is the same on every platform, and a change to
 // matrix.yaml, docs, tests or the code that only reads results leaves it as it is.

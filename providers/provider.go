@@ -41,6 +41,19 @@ func ProxyPort(provider Provider, listener Listener) int32 {
 	return listener.Port
 }
 
+// Metered is a Provider whose own metrics tell a canary's answers from stable's. On any other, the analysis specs use the app's.
+type Metered interface {
+	Metrics() Metrics
+}
+
+// Metrics are a gateway's own.
+type Metrics struct {
+	// URL is where Prometheus reads them on the embedded cluster.
+	URL string
+	// AnalysisTemplate is the YAML that judges a canary by them. It takes the arguments that docs/analysis.md lists.
+	AnalysisTemplate string
+}
+
 // Class is a GatewayClass.
 type Class struct {
 	Name        string

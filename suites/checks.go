@@ -10,6 +10,6 @@ func Checks() []framework.Check {
 		framework.FailedRequests, framework.NeighbourRequests, framework.HeaderRequests, framework.WrongBackend,
 		framework.NeighbourObjects, framework.NeighbourUpdate, framework.Coverage, framework.Leftovers, framework.RouteWrites,
 		framework.TransitionWeights, framework.TransitionTraffic, framework.Matching, framework.MirrorCheck, framework.WarningCheck,
-		writtenValue, pluginMemory, stepWaits, routeWeights, inProgress, missingRouteNamed, keptFields,
+		writtenValue, pluginMemory, stepWaits, routeWeights, inProgress, missingRouteNamed, keptFields, staysSynced, changeArrives, analysisVerdict,
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // SoakLabel marks specs that are no part of the whole suite. They run only when a focus names the label.
@@ -23,6 +24,8 @@ type Spec struct {
 	// Labels are for FOCUS, besides the ID and one such as topic-rollback.
 	Labels []string
 	Needs  []feature.Feature
+	// System is a further program that the spec needs. Such a spec is no part of the whole suite: it runs when a focus names it.
+	System target.System
 	// Alone keeps other specs from running meanwhile.
 	Alone bool
 	// Disturbs marks a spec that uses Env.Faults. It runs alone, and never on a shared cluster.
@@ -66,6 +69,8 @@ func All() []Spec {
 		capacity(),
 		field(),
 		isolation(),
+		gitOps(),
+		analysis(),
 		soak(),
 	)
 }

@@ -35,6 +35,7 @@ func newBackend() *cobra.Command {
 	command.Flags().StringVar(&config.Identity.App, "app", "", "the application's name in answers")
 	command.Flags().StringVar(&config.Identity.Revision, "revision", "", "the revision's name in answers")
 	command.Flags().BoolVar(&config.NeverReady, "never-ready", false, "fail every readiness probe")
+	command.Flags().BoolVar(&config.Fail, "fail", false, "answer every HTTP request with 500")
 	for name, ports := range map[string]*[]int32{"http": &config.More.HTTP, "tcp": &config.More.TCP, "tls": &config.More.TLS, "udp": &config.More.UDP} {
 		command.Flags().Int32SliceVar(ports, name+"-port", nil, "serve that protocol on this port too")
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/internal/files"
+	"github.com/trueweight/trueweight/internal/systems"
 )
 
 const (
@@ -81,6 +82,9 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 		return nil, err
 	}
 	c := &embedded.Cluster{Cell: run.Result.Cell, Provider: p.provider, Plugin: p.plugin, PluginArgs: r.embedded.pluginArgs, Log: run.Log}
+	if c.Systems, err = systems.Select(c.Cell.Systems, run.Suite.Systems(run.Result.Focus)); err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
 	if path := r.embedded.pluginRBAC; path != "" {
 		const maxMiB = 1
 		grants, err := files.Read(path, maxMiB)
@@ -100,7 +104,7 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 		return nil, err
 	}
 	c.PluginSHA256 = run.Result.PluginSHA256
-	c.Programs, err = embedded.Obtain(cmd.Context(), p.store, c.Cell, c.Provider)
+	c.Programs, err = embedded.Obtain(cmd.Context(), p.store, c.Cell, c.Provider, c.Systems...)
 	return c, err
 }
 

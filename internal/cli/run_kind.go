@@ -35,6 +35,9 @@ func (r *runCommand) runAuto(cmd *cobra.Command, run *cell.Run) error {
 	case len(r.values) > 0 || len(selected.Values) > 0:
 		run.Log.Printf("using kind, since there are Helm values")
 		return r.runKind(cmd, run)
+	case len(run.Suite.Systems(run.Result.Focus)) > 0:
+		run.Log.Printf("using the embedded cluster, since only that starts the other systems that the specs need")
+		return r.runEmbedded(cmd, run)
 	case len(selected.Release.Charts) == 0:
 		run.Log.Printf("using the embedded cluster, since %s %s has no charts", selected.Provider, selected.Release.Version)
 		return r.runEmbedded(cmd, run)

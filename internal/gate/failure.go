@@ -64,6 +64,9 @@ func repinned(cell matrix.Cell, r *result.Result) bool {
 	if r.Cluster == cluster.Kind && imageName(cell.Kubernetes.NodeImage) != imageName(r.Cell.Kubernetes.NodeImage) {
 		return true
 	}
+	if systemChange(cell, r) != "" {
+		return true
+	}
 	before, now := versionsOn(r.Cluster, r.Cell), versionsOn(r.Cluster, cell)
 	return slices.ContainsFunc(r.Components, func(ran result.Component) bool {
 		pin, old := now[ran.Name], before[ran.Name]

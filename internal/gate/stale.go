@@ -33,7 +33,19 @@ type Subset struct {
 // Stale says why an attempt cannot show that the cell passes. It is empty if it can. Any edit to the cell's pins or
 // known issues is enough for that, whereas it takes a change to what really ran to lift a failure.
 func (s Subject) Stale(cell matrix.Cell, r *result.Result, attempts []*result.Result) string {
-	return cmp.Or(s.other(r), CellChange(r.Cell, cell), s.replaced(cell, r, attempts))
+	return cmp.Or(s.other(r), CellChange(r.Cell, cell), systemChange(cell, r), s.replaced(cell, r, attempts))
+}
+
+// systemChange names a program of another system that ran in the attempt, and that the matrix now pins otherwise.
+func systemChange(cell matrix.Cell, r *result.Result) string {
+	for _, system := range cell.Systems {
+		for _, ran := range r.Components {
+			if pin, ok := system.Programs[ran.Name]; ok && !matrix.Matches(pin, ran.Version) && ran.Source != "local file" {
+				return fmt.Sprintf("%s was %s and is now %s", ran.Name, ran.Version, pin)
+			}
+		}
+	}
+	return ""
 }
 
 // other says why an attempt is about another plugin, harness or manifests. It is empty if it is about these.

@@ -22,6 +22,8 @@ type Cell struct {
 	Focus       string       `json:"focus,omitempty"`
 	Values      []Values     `json:"values,omitempty"`
 	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
+	// Systems are those that its specs may ask for. A result has the ones that ran among its components.
+	Systems []System `json:"-"`
 	// Rehearsal makes it another cell than the one that runs the suite on the same versions.
 	Rehearsal *Rehearsal `json:"rehearse,omitempty"`
 }
@@ -138,7 +140,7 @@ func (q Query) chooses(c Cell) bool {
 func fits(typed, value string) bool { return typed == "" || Matches(typed, value) }
 
 func (m *Matrix) resolve(row Row) (Cell, error) {
-	cell := Cell{Etcd: m.Etcd, Required: row.Required, Serial: row.Serial, Focus: row.Focus, Values: row.read, Rehearsal: row.Rehearsal}
+	cell := Cell{Etcd: m.Etcd, Systems: m.Systems, Required: row.Required, Serial: row.Serial, Focus: row.Focus, Values: row.read, Rehearsal: row.Rehearsal}
 	provider, err := m.pickProvider(row.Provider)
 	if err != nil {
 		return Cell{}, err

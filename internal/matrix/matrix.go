@@ -29,6 +29,7 @@ type Matrix struct {
 	Rollouts    []Rollouts   `yaml:"rollouts"`
 	GatewayAPI  []string     `yaml:"gatewayAPI"`
 	Providers   []Provider   `yaml:"providers"`
+	Systems     []System     `yaml:"systems"`
 	Rows        []Row        `yaml:"cells"`
 	KnownIssues []KnownIssue `yaml:"knownIssues"`
 	Waivers     []Waiver     `yaml:"waivers"`
@@ -63,6 +64,12 @@ type Provider struct {
 	// Optional lets the gate pass although none of the provider's cells is required.
 	Optional bool      `yaml:"optional"`
 	Releases []Release `yaml:"releases"`
+}
+
+// System pins the programs of a system, such as Argo CD, that some specs need besides the gateway.
+type System struct {
+	Name     string            `yaml:"name"`
+	Programs map[string]string `yaml:"programs"`
 }
 
 // Release is one version of a provider.

@@ -35,6 +35,7 @@ func (c *checker) meaning(m *Matrix) {
 		return &r.Version
 	})
 	c.providers(m.Providers)
+	c.systems(m.Systems)
 	// What follows refers to the lists above, and would only repeat their problems.
 	if len(c.problems) > 0 {
 		return
@@ -111,6 +112,23 @@ func (c *checker) providers(providers []Provider) {
 	}
 }
 
+func (c *checker) systems(systems []System) {
+	first := map[string]int{}
+	for i, system := range systems {
+		path := fmt.Sprintf("systems[%d]", i)
+		c.name(path+".name", system.Name)
+		c.once(first, system.Name, path, "put its programs in one entry")
+		c.programs(path+".programs", system.Programs)
+	}
+}
+
+func (c *checker) programs(path string, pins map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		c.name(path+"."+name, name)
+		c.pin(path+"."+name, pins[name])
+	}
+}
+
 func (c *checker) once(first map[string]int, name, path, remedy string) {
 	if line, again := first[name]; again {
 		c.at(path, "%s is already on line %d: %s", name, line, remedy)
@@ -123,10 +141,7 @@ func (c *checker) release(path string, r *Release) *string {
 	if len(r.Programs) == 0 && len(r.Charts) == 0 {
 		c.at(path, "cannot run anywhere: give it programs, charts or both")
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Programs)) {
-		c.name(path+".programs."+name, name)
-		c.pin(path+".programs."+name, r.Programs[name])
-	}
+	c.programs(path+".programs", r.Programs)
 	for i, chart := range r.Charts {
 		c.chart(fmt.Sprintf("%s.charts[%d]", path, i), chart)
 	}

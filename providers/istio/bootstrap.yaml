@@ -9,6 +9,13 @@ node:
 admin:
   address:
     socket_address: {address: 127.0.0.1, port_value: 19900}
+# The labels that Istio's agent gives these parts of a statistic's name, and that analysis.yaml selects by.
+stats_config:
+  use_all_default_tags: false
+  stats_tags:
+    - {tag_name: cluster_name, regex: '^cluster(\.([^;]+);)'}
+    - {tag_name: response_code, regex: '_rq(_([0-9]{3}))$'}
+    - {tag_name: response_code_class, regex: '_rq(_([0-9]xx))$'}
 layered_runtime:
   layers:
     - name: static

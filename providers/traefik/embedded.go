@@ -41,6 +41,7 @@ func (Provider) Start(_ context.Context, host *providers.Host) error {
 	args := []string{
 		"--providers.kubernetesgateway", "--global.checknewversion=false", "--global.sendanonymoususage=false", "--log.level=INFO",
 		"--providers.file.filename=" + file, "--providers.file.watch=false",
+		"--entrypoints.metrics.address=" + metricsAddress, "--metrics.prometheus.entrypoint=metrics",
 	}
 	switch {
 	case !providers.AtLeast(host.Cell.Release.Version, "3.1"):

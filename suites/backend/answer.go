@@ -47,6 +47,9 @@ const (
 // ReadyPath is the readiness endpoint on Ports.HTTP.
 const ReadyPath = "/trueweight/ready"
 
+// MetricsPath is where Prometheus reads http_requests_total, on Ports.HTTP.
+const MetricsPath = "/trueweight/metrics"
+
 // Ports are the ports that a backend listens on.
 type Ports struct {
 	HTTP int32

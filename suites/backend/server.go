@@ -30,6 +30,8 @@ type Config struct {
 	More       MorePorts
 	NeverReady bool
 	Drain      time.Duration
+	// Fail answers every HTTP request with 500, while the pod stays ready.
+	Fail bool
 }
 
 // MorePorts are ports by what is served on them. HTTP includes gRPC.
@@ -42,6 +44,7 @@ type Server struct {
 
 	config  Config
 	unready atomic.Bool
+	served  atomic.Int64
 	closers []io.Closer
 
 	mu     sync.Mutex

@@ -25,6 +25,11 @@ func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request, marked bool) {
 		}
 		return
 	}
+	if r.URL.Path == MetricsPath {
+		s.serveMetrics(w)
+		return
+	}
+	s.served.Add(1)
 	_, _ = io.Copy(io.Discard, r.Body)
 	if delay, err := time.ParseDuration(r.Header.Get(DelayHeader)); err == nil {
 		select {
@@ -54,6 +59,7 @@ func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request, marked bool) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(s.status())
 	_, _ = w.Write(answer.line())
 }
 

@@ -56,6 +56,11 @@ func (a *App) Deploy(revision string, args ...string) {
 		a.canary = revision
 		a.Act("deploy " + revision)
 	}
+	if a.git != nil {
+		a.git.args = args
+		a.git.Commit()
+		return
+	}
 	template := a.podTemplate(revision, args...)
 	a.Edit(func(rollout *rolloutsv1.Rollout) {
 		rollout.Spec.Template.Labels = template.Labels

@@ -43,6 +43,7 @@ type App struct {
 	course   course
 	onDemand bool
 	marked   bool
+	git      *Repository
 	// adopted is the pod template of a Rollout that was written elsewhere, and arms names its experiments' templates.
 	adopted    *corev1.PodTemplateSpec
 	arms       []string

@@ -44,11 +44,14 @@ type Route struct {
 	versions []*gatewayv1.HTTPRoute
 	// bySpec holds the resource versions that the spec itself wrote, and when.
 	bySpec map[string]time.Time
+	// tool is the field manager that applies the route from Git, and seen has when each resource version was first seen.
+	tool string
+	seen map[string]time.Time
 }
 
 // AddRoute adds a route that no Rollout may write to, on a hostname of its own.
 func (e *Env) AddRoute(kind Kind, name string, rules ...gatewayv1.HTTPRouteRule) *Route {
-	r := &Route{Kind: kind, env: e, bySpec: map[string]time.Time{}}
+	r := &Route{Kind: kind, env: e, bySpec: map[string]time.Time{}, seen: map[string]time.Time{}}
 	r.Namespace, r.Name, r.Spec.Rules = e.Namespace, name, rules
 	if kind.traits().hasHostnames {
 		r.Spec.Hostnames = []gatewayv1.Hostname{gatewayv1.Hostname(e.Hostname(name))}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -30,6 +31,9 @@ func (r *Route) record(object *unstructured.Unstructured) (*gatewayv1.HTTPRoute,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.versions = insertVersion(r.versions, route, (*gatewayv1.HTTPRoute).GetResourceVersion)
+	if _, again := r.seen[route.ResourceVersion]; !again {
+		r.seen[route.ResourceVersion] = time.Now()
+	}
 	return route.DeepCopy(), nil
 }
 
@@ -41,8 +45,11 @@ func (r *Route) history() history.Route {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, version := range r.versions {
+	for i, version := range r.versions {
 		at, bySpec := r.bySpec[version.ResourceVersion]
+		if r.tool != "" && i > 0 && wrote(r.tool, r.versions[i-1], version) {
+			at, bySpec = r.seen[version.ResourceVersion], true
+		}
 		h.Versions = append(h.Versions, history.Version{HTTPRoute: version, BySpec: bySpec, At: at})
 	}
 	return h

@@ -11,6 +11,7 @@ import (
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // Suite is the specs that a program can run: ours, and any that another module added.
@@ -19,8 +20,8 @@ type Suite []suites.Spec
 // Check is Suite.Check for our own specs.
 func Check(cell matrix.Cell, focus string) error { return Suite(suites.All()).Check(cell, focus) }
 
-// IDs is Suite.IDs for our own specs.
-func IDs() []string { return Suite(suites.All()).IDs() }
+// IDs returns every spec of our own whole suite.
+func IDs() []string { return Suite(slices.DeleteFunc(suites.All(), onRequest)).IDs() }
 
 // Check refuses specs, a focus or a list of known issues that cannot be run as they are written.
 func (s Suite) Check(cell matrix.Cell, focus string) error {
@@ -72,7 +73,7 @@ func (s Suite) index(id string) int {
 	return slices.IndexFunc(s, func(spec suites.Spec) bool { return spec.ID == id })
 }
 
-// IDs returns every spec of the whole suite, which leaves out the soak.
+// IDs returns every spec but the soak.
 func (s Suite) IDs() []string {
 	var ids []string
 	for _, spec := range s {
@@ -94,6 +95,20 @@ func (s Suite) Names() matrix.Suite {
 
 func isSoak(spec suites.Spec) bool { return slices.Contains(spec.AllLabels(), suites.SoakLabel) }
 
+// onRequest reports whether a spec is no part of the whole suite.
+func onRequest(spec suites.Spec) bool { return isSoak(spec) || spec.System != "" }
+
+// Systems returns those that the specs of a focus need. A focus that selects nothing needs none.
+func (s Suite) Systems(focus string) (systems []target.System) {
+	selected, _ := s.Select(focus)
+	for _, spec := range selected {
+		if spec.System != "" && !slices.Contains(systems, spec.System) {
+			systems = append(systems, spec.System)
+		}
+	}
+	return systems
+}
+
 // Select returns the specs that match a Ginkgo label filter. That none does is an error, as is a label that no spec has.
 func (s Suite) Select(focus string) (Suite, error) {
 	focus = strings.TrimSpace(focus)
@@ -101,10 +116,10 @@ func (s Suite) Select(focus string) (Suite, error) {
 		return nil, fmt.Errorf("focus: %w", err)
 	}
 	matches := types.MustParseLabelFilter(focus)
-	// A filter such as "!core" matches a soak without asking for one.
-	selected := slices.DeleteFunc(slices.Clone(s), func(spec suites.Spec) bool { return !matches(spec.AllLabels()) || isSoak(spec) && matches(nil) })
+	// A filter such as "!core" matches a spec that runs on request without asking for it.
+	selected := slices.DeleteFunc(slices.Clone(s), func(spec suites.Spec) bool { return !matches(spec.AllLabels()) || onRequest(spec) && matches(nil) })
 	if len(selected) == 0 {
-		return nil, fmt.Errorf("focus: %.64q selects only the soak, which runs only when it is named", focus)
+		return nil, fmt.Errorf("focus: %.64q selects only the soak or specs that need another system, which run only when they are named", focus)
 	}
 	return selected, nil
 }

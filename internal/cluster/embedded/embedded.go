@@ -24,6 +24,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/systems"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -47,6 +48,7 @@ const (
 type Cluster struct {
 	Cell     matrix.Cell
 	Provider providers.Provider
+	Systems  []systems.System
 	// Programs come from Obtain.
 	Programs programs.Set
 	// Plugin is the path of the plugin under test.
@@ -88,7 +90,9 @@ func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
 	if err := parts.Wait(); err != nil {
 		return target.Target{}, err
 	}
-	return c.target(), nil
+	running := c.target()
+	running.Systems, err = c.startSystems(ctx)
+	return running, err
 }
 
 func (c *Cluster) target() target.Target {
@@ -149,10 +153,7 @@ func (c *Cluster) startGateway(ctx context.Context) error {
 	if err := client.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace)); err != nil {
 		return err
 	}
-	host := &providers.Host{
-		Cell: c.Cell, Features: providers.Features(c.Provider, c.Cell), Client: client, Kubeconfig: c.plane.Kubeconfig,
-		Programs: c.Programs, Processes: c.processes, Dir: providerDir, Values: providers.ValuesOf(c.Provider, c.Cell),
-	}
+	host := c.host(providerDir)
 	host.Class, host.Gateway = providers.Gateway(c.Provider, c.Cell)
 	if err := c.Provider.Start(ctx, host); err != nil {
 		return fmt.Errorf("start %s: %w", c.Provider.Name(), err)

@@ -15,6 +15,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/systems"
 	"github.com/trueweight/trueweight/providers"
 )
 
@@ -56,8 +57,8 @@ func Preflight(ctx context.Context, cell matrix.Cell) error {
 	return nil
 }
 
-// Obtain returns every program of the cell. It needs the network only for those that are not cached.
-func Obtain(ctx context.Context, store *programs.Store, cell matrix.Cell, provider providers.Provider) (programs.Set, error) {
+// Obtain returns every program of the cell and of the other systems. It needs the network only for those that are not cached.
+func Obtain(ctx context.Context, store *programs.Store, cell matrix.Cell, provider providers.Provider, others ...systems.System) (programs.Set, error) {
 	wanted := append([]programs.Program{
 		programs.Kubernetes(programs.APIServerName, cell.Kubernetes.Version),
 		programs.Kubernetes(programs.ControllerManagerName, cell.Kubernetes.Version),
@@ -67,6 +68,9 @@ func Obtain(ctx context.Context, store *programs.Store, cell matrix.Cell, provid
 		programs.Rollouts(cell.Rollouts.Version),
 	}, provider.Programs(cell)...)
 
+	for _, system := range others {
+		wanted = append(wanted, system.Programs...)
+	}
 	names := make([]string, len(wanted))
 	for i, p := range wanted {
 		names[i] = p.Name

@@ -31,7 +31,7 @@ func (p *planning) checkDrift() {
 	if manager := p.Live.RulesManager(); manager != "" && manager != route.FieldManager {
 		writer = fmt.Sprintf("field manager %q", manager)
 	}
-	const remedy = "have it ignore spec.rules of this route (Argo CD: ignoreDifferences; Flux: driftDetection.ignore or the ssa annotation), as docs/gitops.md shows"
+	const remedy = "have it ignore spec.rules of this route (Argo CD: ignoreDifferences; Flux: spec.ignore or driftDetection.ignore), as docs/gitops.md shows"
 	if h.since("drift", p.now).Sub(h.wrote) >= repairHolds {
 		h.repairs = 0
 	}

@@ -26,6 +26,8 @@ type Target struct {
 	// Domain is the suffix of every hostname that specs use.
 	Domain   string
 	Features feature.Set
+	// Systems has those that are running.
+	Systems map[System]Access
 	// NamespaceLabels go on every namespace that a spec creates, so that an interrupted run's can be found.
 	NamespaceLabels map[string]string
 	// Shared is set on a user's own cluster, where no spec may stop a component, write an invalid rule or empty a backend.
