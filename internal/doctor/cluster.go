@@ -118,6 +118,8 @@ func (api *cluster) fill(ctx context.Context) {
 		api.list(ctx, gatewayKind, parents, "")
 		api.list(ctx, classKind, sets.New(everywhere), "")
 		api.get(ctx, crdKind, "", routeCRD)
+		api.list(ctx, applicationKind, sets.New(everywhere), "")
+		api.list(ctx, kustomizationKind, sets.New(everywhere), "")
 	}
 	api.list(ctx, manifest.Service, workloads, "")
 	api.list(ctx, sliceKind, workloads, "")

@@ -50,6 +50,7 @@ type exam struct {
 	routes   map[routeTag][]*route
 	gateways map[types.NamespacedName]*gateway
 	policies map[routeTag][]policy
+	syncers  map[routeTag][]namedSyncer
 	// needs are the rights that the plugin needs, in the order in which they came up.
 	needs []right
 }
@@ -152,6 +153,7 @@ func (e *exam) checkCanary(c *canary) {
 		e.checkLargeWeights(c, r)
 		e.checkIdleBackend(c, r)
 		e.checkPolicies(c, r)
+		e.checkSyncers(c, r)
 		for _, g := range r.gateways {
 			e.checkStepsOnGateway(c, r, g)
 			e.checkKong(c, g)

@@ -34,6 +34,8 @@ type Finding struct {
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 	Remedy string `json:"remedy"`
+	// Lines are YAML that the remedy says to add.
+	Lines string `json:"lines,omitempty"`
 
 	// pattern is the same for findings that differ only in the names of objects.
 	pattern string
@@ -80,7 +82,7 @@ func (e *exam) record(f Finding) {
 	}
 	e.seen[f] = true
 	own := possibleName.FindAllString(f.Object, -1)
-	f.pattern = possibleName.ReplaceAllStringFunc(strings.Join([]string{f.Problem, f.Before, f.After, f.Remedy}, "\n"), func(word string) string {
+	f.pattern = possibleName.ReplaceAllStringFunc(strings.Join([]string{f.Problem, f.Before, f.After, f.Remedy, f.Lines}, "\n"), func(word string) string {
 		if e.names.Has(word) || slices.Contains(own, word) {
 			return "*"
 		}

@@ -26,6 +26,9 @@ func (d Diagnosis) Text(least Severity, all bool) string {
 			line("    After:  %s", f.After)
 		}
 		line("    Fix: %s", f.Remedy)
+		for added := range strings.Lines(f.Lines) {
+			line("        %s", strings.TrimSuffix(added, "\n"))
+		}
 		if len(group) > 1 {
 			line("    Likewise (%d): %s", len(group)-1, others(group))
 		}

@@ -1,0 +1,89 @@
+package doctor
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+)
+
+// kustomization is Flux's.
+type kustomization struct {
+	Spec struct {
+		Suspend         bool   `json:"suspend"`
+		TargetNamespace string `json:"targetNamespace"`
+		Ignore          []struct {
+			Target objectName `json:"target"`
+			Paths  []string   `json:"paths"`
+		} `json:"ignore"`
+	} `json:"spec"`
+	Status struct {
+		Inventory struct {
+			Entries []struct {
+				// ID is NAMESPACE_NAME_GROUP_KIND.
+				ID string `json:"id"`
+			} `json:"entries"`
+		} `json:"inventory"`
+	} `json:"status"`
+}
+
+func (k kustomization) applies() (routes []routeTag, namespace string) {
+	for _, entry := range k.Status.Inventory.Entries {
+		if parts := strings.Split(entry.ID, "_"); len(parts) == 4 {
+			routes = append(routes, routeTagOf(parts[2], parts[3], parts[0], parts[1])...)
+		}
+	}
+	return routes, k.Spec.TargetNamespace
+}
+
+func (k kustomization) heals(r *route) bool {
+	says := func(key, value string) bool {
+		key = kustomizationKind.Group + "/" + key
+		return strings.EqualFold(r.Metadata.Annotations[key], value) || strings.EqualFold(r.Metadata.Labels[key], value)
+	}
+	return !k.Spec.Suspend && !says("ssa", "IfNotPresent") && !says("ssa", "Ignore") && !says("reconcile", "disabled")
+}
+
+func (k kustomization) compared(r *route, version []byte) []byte {
+	fits := func(pattern, value string) bool {
+		matches, _ := regexp.MatchString("^(?:"+pattern+")$", value)
+		return pattern == "" || matches
+	}
+	for _, ignored := range k.Spec.Ignore {
+		if t := ignored.Target; fits(t.Group, r.whole.GroupVersionKind().Group) && fits(t.Kind, string(r.kind)) && fits(t.Namespace, r.Metadata.Namespace) && fits(t.Name, r.name()) {
+			version = withoutPointers(version, ignored.Paths...)
+		}
+	}
+	return version
+}
+
+// withoutPointers removes each field in turn, where there is one.
+func withoutPointers(version []byte, pointers ...string) []byte {
+	for _, pointer := range pointers {
+		patch, err := jsonpatch.DecodePatch(fmt.Appendf(nil, `[{"op":"remove","path":%q}]`, pointer))
+		if err != nil {
+			continue
+		}
+		if left, err := patch.Apply(version); err == nil {
+			version = left
+		}
+	}
+	return version
+}
+
+func (kustomization) recipe(c *canary, r *driven) string {
+	lines := fmt.Sprintf("ignore:\n  - target: {group: %s, kind: %s, name: %q}\n    paths:\n", r.whole.GroupVersionKind().Group, r.kind, regexp.QuoteMeta(r.name()))
+	own := r.planned[0]
+	for i, rl := range own {
+		if rl.lists(c.stable) || rl.lists(c.next) {
+			lines += fmt.Sprintf("      - /spec/rules/%d/backendRefs\n", i)
+		}
+	}
+	// The steps' rules come after the user's. The last goes first, since each removal moves those behind it.
+	for i := len(slices.MaxFunc(r.planned, func(a, b []rule) int { return len(a) - len(b) })) - 1; i >= len(own); i-- {
+		lines += fmt.Sprintf("      - /spec/rules/%d\n", i)
+	}
+	return lines + fmt.Sprintf("  - target: {kind: Service, name: %q}\n    paths: [/spec/selector]\n", c.stable+"|"+c.next)
+}
