@@ -98,6 +98,15 @@ providers:
         charts:
           - {repo: "https://projectcontour.github.io/helm-charts", name: contour, version: 0.7.0}
 
+  - name: istio-mesh
+    optional: true
+    releases:
+      - version: "1.31"
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads HTTPRoutes as v1
+        programs: {pilot-discovery: v0.0.0-20260827124520-eed52ebb66ad, envoy: 1.39.1}
+
 # Each is obtained and started only for the specs that need it.
 systems:
   - {name: argo-cd, programs: {argocd: v3.4.3, redis-server: 8.8.0}}
@@ -112,6 +121,7 @@ cells:
   - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, required: true}
   - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
   - {provider: contour, version: 1.33.8, gatewayAPI: v1.6.3}
+  - {provider: istio-mesh, version: "1.31", gatewayAPI: v1.6.3}
 
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || plugin-will-not-start}
   - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start || tcp || tls-passthrough}

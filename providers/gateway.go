@@ -125,6 +125,9 @@ func Target(provider Provider, cell Cell, kubeconfig, backendImage string, hostP
 		Kubeconfig: kubeconfig, GatewayNamespace: GatewayNamespace, GatewayName: GatewayName, BackendImage: backendImage,
 		Domain: Domain, Features: Features(provider, cell), Listeners: map[target.Protocol]target.Listener{},
 	}
+	if t.Features[feature.Mesh] {
+		t.Domain = "svc.cluster.local"
+	}
 	for _, l := range Listeners(t.Features) {
 		t.Listeners[l.Protocol] = target.Listener{Name: l.Name(), Address: fmt.Sprintf("127.0.0.1:%d", hostPort(l))}
 	}

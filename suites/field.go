@@ -65,7 +65,7 @@ func field() []Spec {
 			Run:   unknownFields,
 		},
 		{
-			ID: "route-never-accepted", Topic: topic, Needs: []feature.Feature{feature.RouteStatus}, Seconds: 25,
+			ID: "route-never-accepted", Topic: topic, Needs: []feature.Feature{feature.RouteStatus, feature.GatewayParent}, Seconds: 25,
 			Title: "A second route that the gateway rejected before the canary holds up no step, and a Warning Event names it",
 			Run:   routeNeverAccepted,
 		},

@@ -6,6 +6,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 // routes is about which routes a Rollout drives.
@@ -49,7 +50,7 @@ func routes() []Spec {
 			},
 		},
 		{
-			ID: "route-in-another-namespace", Topic: "Route in another namespace", Seconds: 35,
+			ID: "route-in-another-namespace", Topic: "Route in another namespace", Needs: []feature.Feature{feature.GatewayParent}, Seconds: 35,
 			Title: "On a route in another namespace only the Rollout's own Services move, not those of the same names elsewhere",
 			Run:   routeInAnotherNamespace,
 		},
@@ -57,6 +58,20 @@ func routes() []Spec {
 			ID: "shared-route", Topic: "Two Rollouts on one route", Seconds: 55,
 			Title: "A paused Rollout keeps its weights, header rule and label while another on the same route idles, runs and ends",
 			Run:   sharedRoute,
+		},
+		{
+			ID: "stable-service-as-parent", Topic: "Mesh route on the stable Service", Needs: []feature.Feature{feature.Mesh}, Seconds: 45,
+			Title: "In a mesh, clients of the stable Service get each step's share, and none of the canary after an abort",
+			Run: func(e *framework.Env) {
+				app := e.App
+				app.MarkCanaryService()
+				// A route's parent is the Service of the same name.
+				app.AddRoute(framework.HTTPRoute, app.StableService)
+				startCanary(e, 20)
+				app.Abort()
+				app.ExpectAborted()
+				app.ExpectClean()
+			},
 		},
 	}
 }

@@ -19,7 +19,7 @@ import (
 // observedFeatures adds what only the running gateway can say, if a spec asks for it.
 func observedFeatures(ctx context.Context, t target.Target, suite runner.Suite) (feature.Set, error) {
 	needed := slices.ContainsFunc(suite, func(spec suites.Spec) bool { return slices.Contains(spec.Needs, feature.MirrorListed) })
-	if !needed || !t.Features[feature.Mirror] {
+	if !needed || !t.Features[feature.Mirror] || t.Features[feature.Mesh] {
 		return t.Features, nil
 	}
 	c, err := kube.ConnectThrough(t.Dialer(), t.Kubeconfig, t.Context)

@@ -15,6 +15,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/remote"
 	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
@@ -61,9 +62,14 @@ func (r *Run) keep(ctx context.Context, c cluster.Cluster, t target.Target, dir 
 // howToUse writes a sample app into dir, and returns instructions that use it.
 func howToUse(c cluster.Cluster, t target.Target, dir string) (string, error) {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Enter it with:\n  %s\nIts Gateway is %s/%s, with these listeners:", c.HowToEnter(), t.GatewayNamespace, t.GatewayName)
-	for _, protocol := range slices.Sorted(maps.Keys(t.Listeners)) {
-		fmt.Fprintf(&text, "\n  %-4s at %s (sectionName: %s)", protocol, t.Listeners[protocol].Address, t.Listeners[protocol].Name)
+	fmt.Fprintf(&text, "Enter it with:\n  %s\n", c.HowToEnter())
+	if t.Features[feature.Mesh] {
+		fmt.Fprintf(&text, "A client's sidecar listens at %s.", t.Listeners[target.HTTP].Address)
+	} else {
+		fmt.Fprintf(&text, "Its Gateway is %s/%s, with these listeners:", t.GatewayNamespace, t.GatewayName)
+		for _, protocol := range slices.Sorted(maps.Keys(t.Listeners)) {
+			fmt.Fprintf(&text, "\n  %-4s at %s (sectionName: %s)", protocol, t.Listeners[protocol].Address, t.Listeners[protocol].Name)
+		}
 	}
 	manifest, hostname, err := framework.SampleApp(t)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/suites"
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 const (
@@ -65,7 +66,7 @@ func Open(data []byte) (*Rehearsal, error) {
 		if plan, err := inventory.Plan(rollout, adapt.Anywhere(in.MaxReplicas)); err != nil {
 			r.problems[spec.ID] = err
 		} else {
-			spec.Needs, spec.Alone, spec.Seconds, plans = plan.Needs, plan.Alone, seconds(plan), append(plans, plan)
+			spec.Needs, spec.Alone, spec.Seconds, plans = append(plan.Needs, feature.GatewayParent), plan.Alone, seconds(plan), append(plans, plan)
 			if err := json.NewEncoder(digest).Encode([]any{spec.ID, plan.Rollout, plan.Routes, plan.Objects}); err != nil {
 				return nil, fmt.Errorf("%s: %w", rollout.Source, err)
 			}

@@ -15,7 +15,7 @@ import (
 
 // Providers returns every provider.
 func Providers() []providers.Provider {
-	return []providers.Provider{traefik.Provider{}, envoy.Provider{}, istio.Provider{}, kong.Provider{}, contour.Provider{}}
+	return []providers.Provider{traefik.Provider{}, envoy.Provider{}, istio.Provider{}, kong.Provider{}, contour.Provider{}, istio.Mesh{}}
 }
 
 // Named returns the provider that matrix.yaml calls by the name.

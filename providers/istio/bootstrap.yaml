@@ -1,11 +1,4 @@
-node:
-  id: router~127.0.0.1~proxy.gateway~gateway.svc.cluster.local
-  cluster: proxy.gateway
-  metadata:
-    NAMESPACE: gateway
-    CLUSTER_ID: Kubernetes
-    ISTIO_VERSION: %q
-    LABELS: {app: proxy}
+# All of the bootstrap file but the node, which says whether the proxy is a gateway or a sidecar.
 admin:
   address:
     socket_address: {address: 127.0.0.1, port_value: 19900}

@@ -43,18 +43,32 @@ func (Provider) Programs(cell providers.Cell) []providers.Program {
 // settings are those of values.yaml that hold on the embedded cluster too.
 type settings struct{ Env providers.Environment }
 
+const router = `node:
+  id: router~127.0.0.1~proxy.gateway~gateway.svc.cluster.local
+  cluster: proxy.gateway
+  metadata: {NAMESPACE: gateway, CLUSTER_ID: Kubernetes, ISTIO_VERSION: %q, LABELS: {app: proxy}}
+`
+
 // Start implements providers.Provider.
 func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	// There is no proxy Pod, so istiod finds the Service from the labels in Envoy's bootstrap.
 	service := host.ProxyService("proxy", map[string]string{"app": "proxy"})
-	if err := host.Client.ApplyAll(ctx, install.Namespace(istiodNamespace), service); err != nil {
+	if err := host.Client.ApplyAll(ctx, service); err != nil {
 		return err
 	}
 	host.Gateway.Spec.Addresses = []gatewayv1.GatewaySpecAddress{{
 		Type: new(gatewayv1.HostnameAddressType), Value: fmt.Sprintf("%s.%s.svc.cluster.local", service.Name, service.Namespace),
 	}}
 
-	mesh, err := host.WriteFile("mesh.yaml", []byte("enableAutoMtls: false\n"))
+	return start(ctx, host, "", fmt.Sprintf(router, host.Cell.Release.Version))
+}
+
+// start runs istiod with more of a mesh configuration, and Envoy as the node.
+func start(ctx context.Context, host *providers.Host, meshConfig, node string) error {
+	if err := host.Client.ApplyAll(ctx, install.Namespace(istiodNamespace)); err != nil {
+		return err
+	}
+	mesh, err := host.WriteFile("mesh.yaml", []byte("enableAutoMtls: false\n"+meshConfig))
 	if err != nil {
 		return err
 	}
@@ -63,7 +77,7 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 		return err
 	}
 	env := append(shared.Env.List(""),
-		// The proxy may be stock Envoy, which lacks the filters that these add. They serve only a mesh.
+		// The proxy may be stock Envoy, which lacks the filters that these add. They serve telemetry and mutual TLS.
 		"PILOT_ENABLE_METADATA_EXCHANGE=false", "PILOT_ENABLE_ALPN_FILTER=false",
 		"INJECT_ENABLED=false", "VALIDATION_WEBHOOK_CONFIG_NAME=", "PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER=false")
 	err = host.Run(providers.ControllerProcess, istiod, env, "discovery",
@@ -73,5 +87,5 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	if err != nil {
 		return err
 	}
-	return envoyproxy.Start(host, fmt.Sprintf(bootstrap, host.Cell.Release.Version))
+	return envoyproxy.Start(host, node+bootstrap)
 }

@@ -184,24 +184,3 @@ func (r *Route) Wrote(object *unstructured.Unstructured) {
 	defer r.mu.Unlock()
 	r.bySpec[object.GetResourceVersion()] = time.Now()
 }
-
-func (r *Route) parent() gatewayv1.ParentReference {
-	t := r.env.Target
-	parent := gatewayv1.ParentReference{Namespace: new(gatewayv1.Namespace(t.GatewayNamespace)), Name: gatewayv1.ObjectName(t.GatewayName)}
-	if section := t.Listeners[r.Kind.traits().listener].Name; section != "" {
-		parent.SectionName = new(gatewayv1.SectionName(section))
-	}
-	return parent
-}
-
-func (r *Route) attach() {
-	if r.detached {
-		return
-	}
-	r.Spec.ParentRefs = append(r.Spec.ParentRefs, r.parent())
-	if !r.exists {
-		r.Create()
-		return
-	}
-	r.Edit(func(route *gatewayv1.HTTPRoute) { route.Spec.ParentRefs = r.Spec.ParentRefs })
-}

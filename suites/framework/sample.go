@@ -33,6 +33,10 @@ func SampleApp(t target.Target) (manifest []byte, hostname string, err error) {
 		return nil, "", err
 	}
 
+	if root := route.rootService(); root != nil {
+		objects = append(objects, root)
+	}
+
 	var out bytes.Buffer
 	for _, object := range append([]client.Object{e.namespace(SampleNamespace), &route.HTTPRoute}, objects...) {
 		document, err := withoutStatus(object)

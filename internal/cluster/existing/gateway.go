@@ -43,6 +43,8 @@ func (c *Cluster) observeGateway(ctx context.Context, wanted request) error {
 			}
 		}
 	}
+	// A class may list Mesh too, but the specs go through the Gateway.
+	delete(features, feature.Mesh)
 	c.target.Features = feature.OfCell(c.cell, features)
 	for name := range wanted.features {
 		if !c.target.Features[name] {

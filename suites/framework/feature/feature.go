@@ -50,6 +50,13 @@ const (
 // MirrorListed means that the GatewayClass says that it can mirror, which the plugin asks for unless allowMirror is set.
 const MirrorListed Feature = "mirroring-in-supportedFeatures"
 
+// Mesh means that routes have a Service as their parent, and that the HTTP listener is a client's sidecar, which takes
+// a Service's full name as the host. Every other cell has GatewayParent.
+const (
+	Mesh          = Feature(features.SupportMesh)
+	GatewayParent = Feature(features.SupportGateway)
+)
+
 // OnlyBeta means that the CRDs serve HTTPRoute as v1beta1 and not as v1.
 const OnlyBeta Feature = "crds-without-v1"
 

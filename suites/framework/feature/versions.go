@@ -35,6 +35,7 @@ func OfCell(cell matrix.Cell, gateway Set) Set {
 	}
 	set := OfRollouts(cell.Rollouts.Version)
 	maps.Copy(set, gateway)
+	set[GatewayParent] = !set[Mesh]
 	set[OnlyBeta] = !matrix.AtLeast(cell.GatewayAPI, "1.0")
 	set[RuleNames] = since("1.2", "1.4")
 	for name, present := range inCRDs {
