@@ -82,6 +82,21 @@ func TestTheFollowerWakesTheControllerAtEachEndOfAWait(t *testing.T) {
 	}
 }
 
+func TestTheFollowerTellsOfABackOffThatNoCallSees(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `httpRoute: web`)
+	web := r.httpRoute("web", paired)
+	r.follow(mayWatch)
+	r.ok(r.setWeight(30))
+	for range 3 {
+		r.expectWake(web.sync)
+		r.ok(r.setWeight(30))
+	}
+	web.sync()
+	r.Eventually(func() []string { return r.events("RouteDrifted") }, "8s").Should(ContainElement(says(`field manager "git" keeps undoing`)))
+	web.expect("stable=100 canary=0")
+}
+
 func TestTheFollowerAppliesAnAbortWhereACallWould(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

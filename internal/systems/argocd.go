@@ -55,7 +55,7 @@ func startArgoCD(ctx context.Context, host *providers.Host, _ providers.Provider
 		run("argocd-repo-server", "--disable-tls", fmt.Sprint("--port=", repoPort), fmt.Sprint("--metrics-port=", repoMetricsPort)),
 		run("argocd-application-controller", "--namespace=argocd", "--repo-server="+loopback(repoPort), "--repo-server-plaintext", fmt.Sprint("--metrics-port=", metricsPort),
 			// By default it backs off for minutes, and a spec would pass only because Argo CD was waiting.
-			"--self-heal-timeout-seconds=1"),
+			"--self-heal-timeout-seconds=1", "--self-heal-backoff-timeout-seconds=0"),
 	)
 	if err != nil {
 		return target.Access{}, err

@@ -142,6 +142,12 @@ func (r *Router) lookAgain(ctx, reading context.Context, m *memory, unlock func(
 	case reading.Err() != nil:
 		return nil, cmp.Or(ctx.Err(), follow.ErrBusy)
 	case !done && !slices.ContainsFunc(p.outcomes, decide.Outcome.Due):
+		// In a pause no call comes until the back-off is over, and by then there is none to tell of.
+		for _, o := range p.outcomes {
+			if o.Drifted {
+				p.sendEvents(ctx, o.Notes)
+			}
+		}
 		return nil, nil
 	}
 	return r.follower.wake(m)

@@ -38,13 +38,21 @@ func (a application) Refresh(ctx context.Context) error {
 	return a.annotate(ctx, refreshAnnotation, "normal")
 }
 
+// state has the fields of several parts of an Application's status.
+type state struct {
+	Status   string `json:"status"`
+	Revision string `json:"revision"`
+	Phase    string `json:"phase"`
+	Message  string `json:"message"`
+}
+
 func (a application) InSync(ctx context.Context, revision string) error {
 	live, err := read[struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Status   struct {
-			Sync           struct{ Status, Revision string } `json:"sync"`
-			OperationState struct{ Phase, Message string }   `json:"operationState"`
-			Conditions     []struct{ Message string }        `json:"conditions"`
+			Sync           state   `json:"sync"`
+			OperationState state   `json:"operationState"`
+			Conditions     []state `json:"conditions"`
 		} `json:"status"`
 	}](ctx, a.object)
 	switch status := live.Status; {
