@@ -68,7 +68,9 @@ func (r Route) replay() replayed {
 		switch {
 		case version.BySpec:
 			old, now := r.withoutWeights(before.Spec.Rules), r.withoutWeights(after.Spec.Rules)
-			h.rules = append(subtract(h.rules, subtract(old, now)), subtract(now, old)...)
+			// A rule that a plugin had altered and that a sync puts back is not a new one.
+			added := subtract(subtract(now, old), subtract(h.rules, old))
+			h.rules = append(subtract(h.rules, subtract(old, now)), added...)
 			h.rest = besideRules(after)
 			applyChange(h.labels, before.Labels, after.Labels)
 			applyChange(h.annotations, before.Annotations, after.Annotations)
