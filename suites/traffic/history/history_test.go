@@ -84,6 +84,12 @@ func TestLeftover(t *testing.T) {
 	g.Expect(leftover(edit{false, dropLast})).To(MatchError(HavePrefix("no rule ")))
 	g.Expect(leftover(edit{false, label})).To(MatchError("the labels busy=yes"))
 
+	backends := func(services ...gatewayv1.ObjectName) func(*gatewayv1.HTTPRoute) {
+		return func(r *gatewayv1.HTTPRoute) { r.Spec.Rules[0] = rule(services...); setWeight(0, 1, 0)(r) }
+	}
+	synced := []edit{{false, backends("stable", "canary", "experiment")}, {true, backends("stable", "canary")}}
+	g.Expect(leftover(synced...)).To(Succeed(), "a sync that puts a rule back adds none")
+
 	annotate := func(r *gatewayv1.HTTPRoute) { r.Annotations = map[string]string{"state": ""} }
 	finalize := func(name string) edit {
 		return edit{false, func(r *gatewayv1.HTTPRoute) { r.Finalizers = []string{name} }}
