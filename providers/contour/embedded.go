@@ -53,7 +53,7 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 	if err := host.Run(providers.ControllerProcess, controller, nil, append([]string{"serve"}, args...)...); err != nil {
 		return err
 	}
-	bootstrap, err := host.Output(ctx, controller, nil, "bootstrap", "--admin-address="+filepath.Join(host.Dir, "admin.sock"), "-")
+	bootstrap, err := host.Output(ctx, controller, nil, "bootstrap", "--admin-address="+filepath.Join(host.Dir, "admin.sock"), "--", "-")
 	if err != nil {
 		return fmt.Errorf("make Envoy's bootstrap file: %w", err)
 	}
