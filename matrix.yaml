@@ -106,6 +106,9 @@ providers:
           gatewayAPI: {min: v1.2}
           reason: it reads HTTPRoutes as v1
         programs: {pilot-discovery: v0.0.0-20260827124520-eed52ebb66ad, envoy: 1.39.1}
+        charts:
+          - {repo: "https://blob.istio.io/istio-release/charts", name: base, version: 1.31.0}
+          - {repo: "https://blob.istio.io/istio-release/charts", name: istiod, version: 1.31.0}
 
 # Each is obtained and started only for the specs that need it.
 systems:

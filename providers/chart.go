@@ -13,6 +13,8 @@ type Helm struct {
 	Releases map[string]Release
 	// Controller reads the routes, and Proxy carries the traffic. They may be the same.
 	Controller, Proxy Workload
+	// Manifests is YAML that is applied once the controller is ready, such as the client of a mesh.
+	Manifests string
 	// Policies holds YAML of the gateway's own objects, by the listener that they are for. See ApplyPolicies.
 	Policies map[target.Protocol]string
 }

@@ -41,8 +41,8 @@ func AwaitAccepted(ctx context.Context, c *kube.Client, gateway *gatewayv1.Gatew
 	})
 }
 
-// AnyStatus has AwaitHTTP accept every answer.
-const AnyStatus = 0
+// anyStatus has AwaitHTTP accept every answer.
+const anyStatus = 0
 
 // AwaitHTTP waits until a URL gives the status.
 func AwaitHTTP(ctx context.Context, what, url string, status int) error {
@@ -57,7 +57,7 @@ func AwaitHTTP(ctx context.Context, what, url string, status int) error {
 			return err
 		}
 		_ = response.Body.Close()
-		if response.StatusCode != status && status != AnyStatus {
+		if response.StatusCode != status && status != anyStatus {
 			return fmt.Errorf("%s gives %s, not %d", url, response.Status, status)
 		}
 		return nil

@@ -2,6 +2,7 @@ package istio
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 
 	"github.com/trueweight/trueweight/providers"
@@ -20,6 +21,16 @@ func (m Mesh) Features(cell providers.Cell) feature.Set {
 	// The sidecar is reached as an HTTP proxy, and that carries nothing else.
 	features[feature.Mesh], features[feature.TCPRoute], features[feature.TLSRoute] = true, false, false
 	return features
+}
+
+//go:embed client.yaml
+var client string
+
+// Helm implements providers.Provider.
+func (m Mesh) Helm() providers.Helm {
+	helm := m.Provider.Helm()
+	helm.Proxy.Labels, helm.Manifests = map[string]string{"app": "client"}, client
+	return helm
 }
 
 // sidecar needs no iptables: it has one listener on loopback, which routes to every HTTP Service by the Host header.

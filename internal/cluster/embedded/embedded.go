@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +25,6 @@ import (
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/internal/systems"
 	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
@@ -159,29 +157,14 @@ func (c *Cluster) startGateway(ctx context.Context) error {
 	if err := c.Provider.Start(ctx, host); err != nil {
 		return fmt.Errorf("start %s: %w", c.Provider.Name(), err)
 	}
-	// A sidecar has no Gateway, and its answer for a host that it does not know is the mesh's to choose.
-	unrouted := cluster.AnyStatus
-	if host.Features[feature.GatewayParent] {
-		unrouted = http.StatusNotFound
-		if err := c.applyGateway(ctx, host); err != nil {
-			return err
-		}
+	if err := cluster.ApplyGateway(ctx, client, c.Provider, c.Cell, host.Class, host.Gateway); err != nil {
+		return err
 	}
-	if err := cluster.AwaitHTTP(ctx, "the gateway", "http://"+c.target().Listeners[target.HTTP].Address, unrouted); err != nil {
+	if err := cluster.AwaitGateway(ctx, client, c.target(), host.Gateway); err != nil {
 		return err
 	}
 	c.Log.Printf("%s ready", c.Provider.Name())
 	return nil
-}
-
-func (c *Cluster) applyGateway(ctx context.Context, host *providers.Host) error {
-	if err := host.Client.ApplyAll(ctx, host.Class, host.Gateway); err != nil {
-		return err
-	}
-	if err := providers.ApplyPolicies(ctx, host.Client, c.Provider, c.Cell); err != nil {
-		return err
-	}
-	return cluster.AwaitAccepted(ctx, host.Client, host.Gateway)
 }
 
 // startWorkloads starts what turns a ReplicaSet into processes and endpoints.

@@ -29,7 +29,7 @@ import (
 
 // providerChecks hold what the harness relies on in each provider's charts, beyond what it does in all.
 var providerChecks = map[string]func(*testing.T, *kube.Client, *Cluster){
-	"traefik": checkTraefik, "envoy": checkEnvoy, "istio": checkIstio, "kong": checkKong, "contour": checkContour,
+	"traefik": checkTraefik, "envoy": checkEnvoy, "istio": checkIstio, "kong": checkKong, "contour": checkContour, "istio-mesh": checkMesh,
 }
 
 // chartedProxy returns a proxy that the chart itself deploys, having checked that it opens every listener's port.
@@ -103,6 +103,14 @@ func checkIstio(t *testing.T, api *kube.Client, c *Cluster) {
 	g.Expect(yaml.Unmarshal([]byte(injector.Data["values"]), &values)).To(Succeed())
 	g.Expect(values.Global.Hub).To(Equal("docker.io/istio"))
 	g.Expect(c.gateway.checkVersion(values.Global.Tag)).To(Succeed())
+}
+
+func checkMesh(t *testing.T, api *kube.Client, c *Cluster) {
+	g := NewWithT(t)
+	g.Expect(api.ApplyYAML(t.Context(), c.gateway.Manifests)).To(Succeed())
+	_, _, err := findDeployment(t.Context(), api, c.gateway.Proxy)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(configMap(t, api, c.gateway.Namespace, "istio-sidecar-injector").Data["config"]).To(ContainSubstring("sidecar.istio.io/interceptionMode"))
 }
 
 func environment(container *corev1.Container) map[string]string {

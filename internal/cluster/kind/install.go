@@ -2,7 +2,6 @@ package kind
 
 import (
 	"context"
-	"net/http"
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +14,6 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 func (c *Cluster) install(ctx context.Context) error {
@@ -63,12 +61,20 @@ func (c *Cluster) installGateway(ctx context.Context) error {
 	if err := c.installReleases(ctx, c.gateway); err != nil {
 		return err
 	}
-	return c.applyGateway(ctx, c.client)
+	if err := c.applyGateway(ctx, c.client); err != nil || c.gateway.Manifests == "" {
+		return err
+	}
+	// The controller's webhooks may have to admit them.
+	if _, _, err := c.awaitReady(ctx, c.gateway.Controller); err != nil {
+		return err
+	}
+	return kube.Await(ctx, "the provider's manifests to be admitted", cluster.ReadyTimeout, func(ctx context.Context) error {
+		return c.client.ApplyYAML(ctx, c.gateway.Manifests)
+	})
 }
 
 // applyGateway applies what the harness adds to a provider's charts.
 func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
-	class, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
 	proxy := c.gateway.Proxy
 	entry := providers.ProxyService(proxy.Namespace, "trueweight-entry", proxy.Labels, c.gatewayListeners())
 	entry.Spec.Type = corev1.ServiceTypeNodePort
@@ -80,10 +86,11 @@ func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
 		entry.Spec.Ports[i].NodePort = nodePort(i)
 		entry.Spec.Ports[i].TargetPort = intstr.FromInt32(providers.ProxyPort(c.options.Provider, listener))
 	}
-	if err := to.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace), class, gateway, entry); err != nil {
+	if err := to.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace), entry); err != nil {
 		return err
 	}
-	return providers.ApplyPolicies(ctx, to, c.options.Provider, c.options.Cell)
+	class, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
+	return cluster.ApplyGateway(ctx, to, c.options.Provider, c.options.Cell, class, gateway)
 }
 
 func (c *Cluster) awaitCell(ctx context.Context) error {
@@ -97,14 +104,11 @@ func (c *Cluster) awaitCell(ctx context.Context) error {
 		return err
 	}
 	c.components = append(c.components, c.bundles[programs.GatewayAPIName].Component)
-	_, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
-	if err := cluster.AwaitAccepted(ctx, c.client, gateway); err != nil {
-		return err
-	}
 	return c.awaitEntry(ctx)
 }
 
-// awaitEntry shows that the port mapping, kube-proxy and the proxy all work. No route matches the request.
+// awaitEntry shows that the port mapping, kube-proxy and the proxy all work.
 func (c *Cluster) awaitEntry(ctx context.Context) error {
-	return cluster.AwaitHTTP(ctx, "the gateway", "http://"+c.target.Listeners[target.HTTP].Address, http.StatusNotFound)
+	_, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
+	return cluster.AwaitGateway(ctx, c.client, c.target, gateway)
 }
