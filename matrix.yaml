@@ -113,7 +113,7 @@ providers:
 # Each is obtained and started only for the specs that need it.
 systems:
   - {name: argo-cd, programs: {argocd: v3.4.3, redis-server: 8.8.0}}
-  - {name: flux, programs: {source-controller: v1.9.6, kustomize-controller: v1.9.6}}
+  - {name: flux, programs: {source-controller: v1.9.0, kustomize-controller: v1.9.6}}
   # The newest that conda-forge has.
   - {name: prometheus, programs: {prometheus: v2.34.0}}
 
