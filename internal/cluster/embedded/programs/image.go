@@ -2,6 +2,7 @@ package programs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -102,5 +103,19 @@ func pullTree(ctx context.Context, tag name.Tag, options []remote.Option, dest, 
 	if info, err := os.Stat(filepath.Join(dest, executable)); err != nil || !info.Mode().IsRegular() {
 		return digest, fmt.Errorf("it has no file %s", executable)
 	}
-	return digest, nil
+	return digest, addEngineFiles(dest)
+}
+
+// addEngineFiles writes those that a container engine would supply. Kong does not start without them.
+func addEngineFiles(tree string) error {
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	err = root.MkdirAll("etc", 0o755)
+	for name, content := range map[string]string{"etc/hosts": "127.0.0.1 localhost\n", "etc/resolv.conf": "nameserver 127.0.0.1\n"} {
+		err = errors.Join(err, root.RemoveAll(name), root.WriteFile(name, []byte(content), 0o644))
+	}
+	return err
 }
