@@ -83,6 +83,7 @@ func TestAnImageComesBeforeTheSources(t *testing.T) {
 	g.Expect(installed.Path).To(Equal("/bin/tool"))
 	g.Expect(os.Stat(filepath.Join(installed.Root, installed.Path))).To(HaveField("Mode()", fs.FileMode(0o755)))
 	g.Expect(filepath.Join(installed.Root, "secret")).NotTo(BeAnExistingFile())
+	g.Expect(os.ReadFile(filepath.Join(installed.Root, "etc/hosts"))).To(ContainSubstring("localhost"))
 }
 
 func TestTheSourcesStandInForAnImage(t *testing.T) {
