@@ -83,7 +83,6 @@ func TestTheFollowerWakesTheControllerAtEachEndOfAWait(t *testing.T) {
 }
 
 func TestTheFollowerTellsOfABackOffThatNoCallSees(t *testing.T) {
-	t.Parallel()
 	r := newRig(t, `httpRoute: web`)
 	web := r.httpRoute("web", paired)
 	r.follow(mayWatch)

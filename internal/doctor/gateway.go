@@ -93,6 +93,7 @@ func (e *exam) identify(key types.NamespacedName) *gateway {
 		if provider.Class().Controller == g.controller {
 			g.provider, g.version = provider.Name(), e.oldestRunning(controllerImages[provider.Name()])
 			g.features = providers.Features(provider, e.cell(g.version))
+			break // A mesh has the controller of the gateway before it.
 		}
 	}
 	return g

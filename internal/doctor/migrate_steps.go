@@ -103,7 +103,7 @@ func (e *exam) comparePrefix(c *canary, at, header, prefix string) {
 // matchesWholeValues reports whether every gateway is known to anchor a regex, as Envoy does.
 func (c *canary) matchesWholeValues() bool {
 	return !c.partial && !slices.ContainsFunc(c.routes, func(r *driven) bool {
-		return len(r.gateways) == 0 || slices.ContainsFunc(r.gateways, func(g *gateway) bool { return g.provider != "istio" && g.provider != "envoy" })
+		return len(r.gateways) == 0 || slices.ContainsFunc(r.gateways, func(g *gateway) bool { return !slices.Contains([]string{"istio", "envoy", "contour"}, g.provider) })
 	})
 }
 

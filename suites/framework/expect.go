@@ -7,6 +7,8 @@ import (
 	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trueweight/trueweight/suites/traffic"
 )
@@ -34,7 +36,23 @@ func (a *App) AwaitHealthy() {
 	a.Await("healthy", func(s rolloutsv1.RolloutStatus) bool {
 		return s.Phase == rolloutsv1.RolloutPhaseHealthy && s.StableRS == s.CurrentPodHash
 	})
+	if a.stable != a.desired && a.Strategy.PingPong == nil {
+		a.awaitStableSwitched()
+	}
 	a.stable = a.desired
+}
+
+// awaitStableSwitched waits for the last part of a promotion, which the controller does one reconcile after it reports
+// health. A revision that comes before that gets the canary Service while it has all the weight, whatever the plugin.
+func (a *App) awaitStableSwitched() {
+	a.env.Await(RolloutState, "Service "+a.StableService+" to select the promoted pods", ClusterBound, func() error {
+		var service corev1.Service
+		a.env.Must(a.env.Client.Get(a.env.Ctx, client.ObjectKey{Namespace: a.env.Namespace, Name: a.StableService}, &service))
+		if hash := service.Spec.Selector[rolloutsv1.DefaultRolloutUniqueLabelKey]; hash != a.Live().Status.StableRS {
+			return fmt.Errorf("it selects %s", hash)
+		}
+		return nil
+	})
 }
 
 // AwaitAborted waits until the controller has acted on an abort.
