@@ -94,7 +94,7 @@ kong_image() {
   tar -C "$tree" --exclude='./dev/*' --exclude=./usr/share/{doc,locale,man} -xf "$work/kong-base.tar"
   cp -a "$KONG_ROOT"/{usr,docker-entrypoint.sh} "$tree/"
   # A build from source may lack the libraries of other plugins than these, into which the controller translates filters.
-  environment='"KONG_PLUGINS=request-transformer,response-transformer,request-termination,post-function,pre-function"' \
+  environment='"KONG_PLUGINS=request-transformer,response-transformer,request-termination,post-function,pre-function,redirect"' \
     pack "$tree" "$archive" '"User":"1000","Entrypoint":["/docker-entrypoint.sh"],"Cmd":["kong","docker-start"],"StopSignal":"SIGQUIT"' \
     "docker.io/library/kong:$version" "docker.io/library/kong:${version%.*}"
 }

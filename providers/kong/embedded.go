@@ -118,6 +118,11 @@ func proxySettings(host *providers.Host) []string {
 	if streams == nil {
 		streams = []string{"off"}
 	}
+	// The controller translates route filters into these, and Kong rejects a whole configuration that names another.
+	plugins := "request-transformer,response-transformer,request-termination,post-function,pre-function"
+	if providers.AtLeast(host.Cell.Release.Programs[proxy], "3.9") {
+		plugins += ",redirect"
+	}
 	return []string{
 		// `kong` needs the `resty` that is installed beside it.
 		"PATH=" + filepath.Dir(host.Programs[proxy].Path) + ":/usr/local/bin:/usr/bin:/bin",
@@ -126,8 +131,7 @@ func proxySettings(host *providers.Host) []string {
 		fmt.Sprintf("KONG_PROXY_LISTEN=127.0.0.1:%d http2", providers.HTTPPort), "KONG_STREAM_LISTEN=" + strings.Join(streams, ", "),
 		"KONG_ADMIN_LISTEN=" + adminAddress, "KONG_ADMIN_GUI_LISTEN=off", "KONG_STATUS_LISTEN=off", "KONG_DNS_RESOLVER=127.0.0.1",
 		"KONG_PROXY_ERROR_LOG=stderr", "KONG_PROXY_STREAM_ERROR_LOG=stderr", "KONG_ADMIN_ERROR_LOG=stderr",
-		// The plugins into which the controller translates route filters.
-		"KONG_PLUGINS=request-transformer,response-transformer,request-termination,post-function,pre-function",
+		"KONG_PLUGINS=" + plugins,
 	}
 }
 

@@ -83,7 +83,7 @@ func (t *Tree) register(selected Suite, config types.SuiteConfig) {
 	var topics []string
 	byTopic := map[string][]suites.Spec{}
 	for _, spec := range t.Suite {
-		if isSoak(spec) && selected.index(spec.ID) < 0 {
+		if onRequest(spec) && selected.index(spec.ID) < 0 {
 			continue
 		}
 		if byTopic[spec.Topic] == nil {
