@@ -79,8 +79,19 @@ func TestWhatLiftsAFailure(t *testing.T) {
 		want  gate.Status
 		steps func(*history)
 	}{
-		"a pass":              {gate.Failed, func(h *history) { h.run(fails); h.run() }},
-		"an earlier pass":     {gate.Failed, func(h *history) { h.run(); h.run(fails) }},
+		"a pass":          {gate.Failed, func(h *history) { h.run(fails); h.run() }},
+		"an earlier pass": {gate.Failed, func(h *history) { h.run(); h.run(fails) }},
+		"a new pin of a system that ran": {gate.Waived, func(h *history) {
+			h.edit("waivers:", "systems: [{name: flux, programs: {source: 1.0.0}}]\nwaivers:")
+			h.run(fails, func(r *result.Result) {
+				r.Components = append(r.Components, result.Component{Name: "source", Version: "1.0.0"})
+			})
+			h.edit("source: 1.0.0", "source: 1.0.1")
+		}},
+		"a pin of a system that did not": {gate.Failed, func(h *history) {
+			h.run(fails)
+			h.edit("waivers:", "systems: [{name: flux, programs: {source: 1.0.0}}]\nwaivers:")
+		}},
 		"a pass on kind":      {gate.Failed, func(h *history) { h.run(fails); h.run(onKind) }},
 		"a focused failure":   {gate.Failed, func(h *history) { h.run(fails, func(r *result.Result) { r.Focus = "core" }); h.run() }},
 		"a death after it":    {gate.Failed, func(h *history) { h.run(fails, func(r *result.Result) { r.Inconclusive = "etcd ended" }); h.run() }},

@@ -35,7 +35,10 @@ func trials() Suite {
 	nothing := func(*framework.Env) {}
 	needy, unsafe, disturbing := trial("needy", "each", nothing), trial("unsafe", "each", nothing), trial("disturbing", "each", nothing)
 	needy.Needs, unsafe.Unsafe, disturbing.Disturbs = []feature.Feature{feature.UDPRoute}, "empties a backend", true
+	measured := trial("measured", "system", func(e *framework.Env) { e.Must(os.WriteFile(e.Target.Kubeconfig+".measured", nil, 0o600)) })
+	measured.System = target.Prometheus
 	return Suite{
+		measured,
 		trial("passes", "each", nothing), trial("fails", "each", failSplit), trial("known", "each", failSplit), trial("cured", "each", nothing),
 		trial("asserts", "each", func(*framework.Env) { Expect(1).To(Equal(2)) }),
 		trial("panics", "each", func(*framework.Env) { panic("boom") }),
@@ -97,6 +100,31 @@ func TestEveryEndingHasItsOutcome(t *testing.T) {
 		}
 		// Ginkgo must agree, since its verdict is the one that `go test` gives.
 		g.Expect(os.ReadFile(filepath.Join(o.Dir, "ginkgo.log"))).To(ContainSubstring("1 Passed | 4 Failed"))
+	}
+}
+
+func TestASpecThatNeedsASystemRunsOnlyWhenNamedAndStarted(t *testing.T) {
+	for _, tc := range []struct {
+		focus   string
+		started bool
+		want    result.Outcome
+	}{
+		{"passes || !(each || fatal || stalling || slow)", true, ""}, {"passes || system", false, result.NotRun}, {"passes || system", true, result.Pass},
+	} {
+		g := NewWithT(t)
+		o, _ := options(t, tc.focus, 1)
+		if tc.started {
+			o.Target.Systems = map[target.System]target.Access{target.Prometheus: {URL: "http://127.0.0.1:1"}}
+		}
+		specs, err := Run(t.Context(), o)
+		g.Expect(err).NotTo(HaveOccurred())
+		got := map[string]result.Outcome{}
+		for _, spec := range specs {
+			got[spec.ID] = spec.Outcome
+		}
+		g.Expect(got["measured"]).To(Equal(tc.want), tc.focus)
+		_, err = os.Stat(o.Target.Kubeconfig + ".measured")
+		g.Expect(err == nil).To(Equal(tc.want == result.Pass), tc.focus)
 	}
 }
 

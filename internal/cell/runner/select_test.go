@@ -43,10 +43,18 @@ func TestAddedSpecsAreChecked(t *testing.T) {
 	}
 }
 
-func TestSoakRunsOnlyWhenNamed(t *testing.T) {
+func TestSpecsOnRequestRunOnlyWhenNamed(t *testing.T) {
 	for _, focus := range []string{"", "!core"} {
-		NewWithT(t).Expect(Suite(suites.All()).Select(focus)).NotTo(ContainElement(Satisfy(isSoak)), focus)
+		NewWithT(t).Expect(Suite(suites.All()).Select(focus)).NotTo(ContainElement(Satisfy(onRequest)), focus)
 	}
+}
+
+func TestOnlyTheSystemsOfTheSelectedSpecsAreAskedFor(t *testing.T) {
+	g, all := NewWithT(t), Suite(suites.All())
+	for _, focus := range []string{"", "core", "!core"} {
+		g.Expect(all.Systems(focus)).To(BeEmpty(), focus)
+	}
+	g.Expect(all.Systems("core || flux || analysis")).To(ConsistOf(BeEquivalentTo("flux"), BeEquivalentTo("prometheus")))
 }
 
 func TestEveryIDSelectsItsSpecAlone(t *testing.T) {
