@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 // keptFields is that a field which no request can show survives in a rule, and in its copies.
@@ -82,7 +84,8 @@ func expectSameTimeout(e *framework.Env, path string) {
 	timesOut := func(tester string) bool {
 		sent := time.Now()
 		_, err := e.Ask(route.Request(path, "X-Tester", tester, backend.DelayHeader, delay.String()))
-		if took := time.Since(sent); took < ruleTimeout {
+		// A gateway that says it timed out has done so, although its timer may run out a moment before ours.
+		if took := time.Since(sent); took < ruleTimeout && !errors.Is(err, traffic.StatusError(http.StatusGatewayTimeout)) {
 			e.Failf(framework.Matching, "wanted a slow request to be answered late or to time out; it ended after %s with: %v", took, err)
 		}
 		return err != nil
