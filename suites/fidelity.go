@@ -18,7 +18,8 @@ import (
 // keptFields is that a field which no request can show survives in a rule, and in its copies.
 const keptFields framework.Check = "kept-fields"
 
-const ruleTimeout = 500 * time.Millisecond
+// ruleTimeout must spare the rule's ordinary requests, which on a busy kind node can take more than half a second.
+const ruleTimeout = 3 * time.Second
 
 // headerFidelity uses only filters that every gateway takes, which rules out those on a backend.
 func headerFidelity(e *framework.Env) {
@@ -74,7 +75,7 @@ func headerFidelity(e *framework.Env) {
 
 // expectSameTimeout reads the route too, since not every gateway honours a timeout.
 func expectSameTimeout(e *framework.Env, path string) {
-	const delay = 3 * time.Second
+	const delay = 2 * ruleTimeout
 	route := e.App.Route
 	rules := slices.DeleteFunc(route.Live().Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool { return *rule.Matches[0].Path.Value != path })
 	if len(rules) != 2 || !equality.Semantic.DeepEqual(rules[0].Timeouts, rules[1].Timeouts) {
