@@ -29,6 +29,6 @@ envoy:
   kind: deployment
   resources:
     requests: {cpu: 300m}
-  service: {type: ClusterIP}
+  service: {type: ClusterIP, externalTrafficPolicy: ""}
   # The chart's policy admits only its own two ports, and not those of a Gateway's listeners.
   networkPolicy: {enabled: false}
