@@ -1,10 +1,14 @@
 package framework
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/suites/traffic"
 )
 
 func (e *Env) addNeighbours() {
@@ -58,7 +62,10 @@ func (e *Env) ReplaceNeighbourPod() {
 	e.Must(e.Client.Delete(e.Ctx, old))
 	e.awaitGone(Setup, s.Namespace, s.Name+" "+revision, podLabels(s.Name, revision))
 	e.Await(NeighbourUpdate, "the neighbours' new pod to answer", GatewayBound, func() error {
-		_, err := e.Ask(e.OtherHost.Request("/home"))
+		// On a real network a request to the old pod's address hangs, and that must not keep the wait beyond its bound.
+		ctx, cancel := context.WithTimeout(e.Ctx, time.Second)
+		defer cancel()
+		_, err := traffic.Ask(ctx, e.OtherHost.Request("/home"))
 		return err
 	})
 }

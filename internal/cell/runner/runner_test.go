@@ -38,12 +38,11 @@ func trials() Suite {
 	measured := trial("measured", "system", func(e *framework.Env) { e.Must(os.WriteFile(e.Target.Kubeconfig+".measured", nil, 0o600)) })
 	measured.System = target.Prometheus
 	return Suite{
-		measured,
 		trial("passes", "each", nothing), trial("fails", "each", failSplit), trial("known", "each", failSplit), trial("cured", "each", nothing),
 		trial("asserts", "each", func(*framework.Env) { Expect(1).To(Equal(2)) }),
 		trial("panics", "each", func(*framework.Env) { panic("boom") }),
 		trial("skips", "each", func(*framework.Env) { ginkgo.Skip("not today") }),
-		needy, unsafe, disturbing,
+		needy, unsafe, disturbing, measured,
 		trial("crashes", "fatal", func(*framework.Env) { os.Exit(7) }), trial("comes-after", "fatal", nothing),
 		trial("stalls", "stalling", func(e *framework.Env) {
 			pid := strconv.Itoa(os.Getpid())
