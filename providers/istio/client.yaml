@@ -22,4 +22,4 @@ spec:
       annotations: {sidecar.istio.io/interceptionMode: NONE, sidecar.istio.io/nativeSidecar: "false"}
     spec:
       containers:
-        - {name: istio-proxy, image: auto}
+        - {name: istio-proxy, image: auto, imagePullPolicy: IfNotPresent}
