@@ -21,8 +21,9 @@ type driven struct {
 	// unusable is why the plugin refuses the route.
 	unusable error
 	gateways []*gateway
-	// planned has the rules at each of the canary's steps.
-	planned [][]rule
+	// versions has the route at rest and at each of the canary's steps, and planned has their rules.
+	versions []*unstructured.Unstructured
+	planned  [][]rule
 }
 
 func (r *driven) takesHeaderSteps() bool { return r.headerRoutes && r.kind.HasHeaders() }

@@ -71,7 +71,7 @@ func routeTagOf(group, kind, namespace, name string) []routeTag {
 // checkSyncers finds a tool that sees a difference between the route at rest and the route at one of the steps.
 func (e *exam) checkSyncers(c *canary, r *driven) {
 	for _, s := range e.syncersOf(r.route) {
-		if !s.heals(r.route) {
+		if len(r.versions) == 0 || !s.heals(r.route) {
 			continue
 		}
 		seen := func(version *unstructured.Unstructured) (compared struct{ Spec any }) {
@@ -79,10 +79,8 @@ func (e *exam) checkSyncers(c *canary, r *driven) {
 			_ = json.Unmarshal(s.compared(r.route, whole), &compared)
 			return compared
 		}
-		versions := c.versionsOf(r)
-		i := slices.IndexFunc(versions, func(version *unstructured.Unstructured) bool {
-			return !reflect.DeepEqual(seen(version), seen(versions[0]))
-		})
+		atRest := seen(r.versions[0])
+		i := slices.IndexFunc(r.versions, func(version *unstructured.Unstructured) bool { return !reflect.DeepEqual(seen(version), atRest) })
 		if i < 0 {
 			continue
 		}
@@ -93,16 +91,4 @@ func (e *exam) checkSyncers(c *canary, r *driven) {
 			Lines:   s.recipe(c, r),
 		})
 	}
-}
-
-// versionsOf returns the route at rest, and then at each step.
-func (c *canary) versionsOf(r *driven) (versions []*unstructured.Unstructured) {
-	for _, step := range c.steps {
-		for _, planned := range step.Routes {
-			if c.driven(planned) == r {
-				versions = append(versions, planned)
-			}
-		}
-	}
-	return versions
 }

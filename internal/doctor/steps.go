@@ -86,7 +86,7 @@ func (e *exam) checkSteps(c *canary) {
 	for _, step := range c.steps {
 		for _, planned := range step.Routes {
 			r := c.driven(planned)
-			r.planned = append(r.planned, rulesOf(planned))
+			r.versions, r.planned = append(r.versions, planned), append(r.planned, rulesOf(planned))
 		}
 	}
 	e.reportRefusals(c)
