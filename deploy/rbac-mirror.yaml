@@ -1,5 +1,5 @@
-# Optional. Lets the plugin see whether a route's GatewayClass supports mirroring.
-# Without it, a setMirrorRoute step needs allowMirror: true.
+# Optional. Lets the plugin see whether a route's GatewayClass supports mirroring or a sticky cookie.
+# Without it, a setMirrorRoute step needs allowMirror: true, and sticky.cookie needs anyGateway: true.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -20,12 +20,14 @@ import (
 type Cluster struct {
 	// Routes are routes in the config's namespace. Those that it neither names nor selects are passed over.
 	Routes []*unstructured.Unstructured
-	// Neighbours returns the HTTPRoutes of that namespace. It may leave out those that share no hostname with Routes.
+	// Neighbours returns the HTTPRoutes and GRPCRoutes of that namespace. It may leave out those that share no hostname with Routes.
 	Neighbours func() []*unstructured.Unstructured
 	// Ports returns the ports of a Service in the Rollout's namespace, with their defaults filled in, or none.
 	Ports func(service string) []corev1.ServicePort
 	// RequireFeatures returns an error unless the Gateway's class lists all the features.
 	RequireFeatures func(gateway types.NamespacedName, features ...string) error
+	// RequireController returns an error unless the Gateway's class has one of the controllers. If it is nil, any will do.
+	RequireController func(gateway types.NamespacedName, controllers ...string) error
 }
 
 // dryRun has package decide plan a Rollout's routes as the router does, and keeps in memory what that would write.
@@ -118,18 +120,31 @@ func (d *dryRun) Ports(service string) ([]corev1.ServicePort, error) {
 	return d.cluster.Ports(service), nil
 }
 
-func (d *dryRun) Neighbours(config.Kind, string) ([]*route.Route, error) {
+func (d *dryRun) Neighbours(kind config.Kind, _ string) ([]*route.Route, error) {
 	var neighbours []*route.Route
 	for _, given := range d.cluster.Neighbours() {
 		r := wrap(given)
 		if i := d.find(r); i >= 0 && d.routes[i] != nil {
 			r = d.routes[i]
 		}
-		neighbours = append(neighbours, r)
+		if r.Kind == kind {
+			neighbours = append(neighbours, r)
+		}
 	}
 	return neighbours, nil
 }
 
 func (d *dryRun) RequireFeatures(gateway route.Parent, features ...string) error {
 	return d.cluster.RequireFeatures(types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}, features...)
+}
+
+func (d *dryRun) RequireController(gateway route.Parent, controllers ...string) error {
+	if d.cluster.RequireController == nil {
+		return nil
+	}
+	return d.cluster.RequireController(types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}, controllers...)
+}
+
+func (d *dryRun) Attempt() (route.Attempt, error) {
+	return route.AttemptOf(d.ro.Status.CurrentPodHash, d.pods.Annotations), nil
 }

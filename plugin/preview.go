@@ -36,7 +36,7 @@ type Step struct {
 type Refusal struct {
 	// Route is the position in Step.Routes of the route that is at fault, or -1 if it is none in particular.
 	Route int
-	// Err wraps any error of Cluster.RequireFeatures.
+	// Err wraps any error of Cluster.RequireFeatures or RequireController.
 	Err error
 }
 

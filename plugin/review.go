@@ -12,6 +12,8 @@ import (
 // Pods are a Rollout's pods, as far as the plugin looks at them.
 type Pods struct {
 	ReplicaSets []ReplicaSet
+	// Annotations are those of the current revision's ReplicaSet.
+	Annotations map[string]string
 	// Endpoints are by Service. The plugin does not wait for one that has no entry.
 	Endpoints map[string]Endpoints
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 	"github.com/trueweight/trueweight/suites/internal/gitops"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
@@ -35,6 +36,14 @@ func gitOps() []Spec {
 			spec("no-recipe", "Without the recipe "+tool.Name+" resets the route, and the plugin repairs it, backs off and names the tool", 50,
 				func(e *framework.Env) { withoutRecipe(e, tool) }),
 		)
+		if tool.System == target.ArgoCD {
+			specs = append(specs,
+				spec("sticky", "The recipe covers the rules of sticky.by", 100,
+					func(e *framework.Env) { e.App.Plugin["sticky"] = stickyByHeader; withRecipe(e, tool) }, feature.RuleNames, feature.HeaderRegex),
+				spec("sticky-cookie", "The recipe covers the rules and filters of sticky.cookie", 100,
+					func(e *framework.Env) { e.App.Plugin["sticky"] = stickyCookie; withRecipe(e, tool) }, feature.RuleNames, feature.BackendCookie),
+			)
+		}
 	}
 	return specs
 }
@@ -91,6 +100,11 @@ func withRecipe(e *framework.Env, tool gitops.Tool) {
 	undisturbed := func(percent float64) {
 		git.await(staysSynced)
 		app.ExpectSplit(app.Split(percent))
+		if mode, sticky := app.Plugin["sticky"].(stickiness); sticky && percent == 50 {
+			clients := newCrowd(e, "clients", 500, app.Route.Request("/"), mode.identify)
+			clients.expectShare(percent)
+			clients.expectSameSides()
+		}
 		if n := git.Applies() - applies; n > 0 {
 			e.Failf(staysSynced, "wanted %s to leave the route alone; saw %d writes", tool.Name, n)
 		}

@@ -59,6 +59,7 @@ func All() []Spec {
 		headers(),
 		mirroring(),
 		experiments(),
+		sticky(),
 		routes(),
 		ownership(),
 		faults(),

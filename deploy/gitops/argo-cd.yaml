@@ -29,3 +29,7 @@ spec:
         - .spec.rules[].backendRefs[]? | select(.name == "app-canary")
         # The rules of header and mirror steps: a line for each of the Rollout's managedRoutes.
         - .spec.rules[] | select(.name // "" | test("^beta(-[0-9]+)?$"))
+        # With sticky, its rules.
+        - .spec.rules[] | select(.name // "" | test("^sticky(-[0-9]+)?$"))
+        # With sticky.cookie, the filter that sets the cookie.
+        - .spec.rules[].backendRefs[]? | select(.name == "app-stable") | .filters

@@ -26,6 +26,8 @@ var rounds = [][]mutant{
 		{"header-rule-leaked", "abort-header-step-first", "split", "testers after abort"},
 		{"step-left", "rollback-after-promotion", "rollout-state", "while its traffic was judged"},
 		{"nothing-done", "canary-gets-no-traffic", "split", "wanted v1 90%, v2 10%"},
+		{"clients-drift", "sticky-by-header", "client-share", "wanted 10% of the regular clients"},
+		{"pins-outlive-abort", "sticky-by-cookie", "client-share", "wanted 0% of the regular clients"},
 	},
 	{
 		{"all-before-a-step", "rollback-after-promotion", "transition-weights", "from 0% to 20% for Service app-canary; saw 100%"},

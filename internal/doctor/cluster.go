@@ -86,7 +86,7 @@ func (api *cluster) fill(ctx context.Context) {
 		if !c.atRest() {
 			changing.Insert(c.Namespace)
 		}
-		if slices.ContainsFunc(c.strategy.Steps, setsHeader) || slices.ContainsFunc(c.strategy.Steps, setsMirror) {
+		if c.config.Sticky != nil || slices.ContainsFunc(c.strategy.Steps, setsHeader) || slices.ContainsFunc(c.strategy.Steps, setsMirror) {
 			copying.Insert(c.config.Namespace)
 		}
 	}

@@ -153,6 +153,7 @@ func (e *exam) checkCanary(c *canary) {
 		e.checkLargeWeights(c, r)
 		e.checkIdleBackend(c, r)
 		e.checkPolicies(c, r)
+		e.checkPersistence(c, r)
 		e.checkSyncers(c, r)
 		for _, g := range r.gateways {
 			e.checkStepsOnGateway(c, r, g)

@@ -27,6 +27,10 @@ func step(text string) change     { return change{"- setWeight: 20", "- setWeigh
 func rollouts(tag string) change  { return change{"argo-rollouts:v1.10.1", "argo-rollouts:" + tag} }
 func location(url string) change  { return change{"file:///plugins/plugin", url} }
 
+func sticky(mode string) change {
+	return settings("httpRoute: shop, allowNamedRuleCopies: true, sticky: {" + mode + "}")
+}
+
 func gateway(controller, image string) change {
 	return change{"istio.io/gateway-controller", controller, "istio/pilot:1.31.0", image}
 }
@@ -112,6 +116,13 @@ var cases = []struct {
 	{"status adds a listener", change{"parentRef: {name: edge}", "parentRef: {name: edge, sectionName: http}"}, nil},
 	{"references to the group core", change{"port: 80, weight", "group: core, port: 80, weight"}, nil},
 
+	{"sticky", and(noPolicy, sticky("by: {header: X-User}")), nil},
+	{"sticky cookie on Istio", and(noPolicy, sticky("cookie: {}")), want{fault("rbac-missing", "gateways"), fault("rbac-missing", "gatewayclasses")}},
+	{"sticky with no mode", sticky(""), want{fault("config-invalid", "one of by and cookie")}},
+	{"sticky copies escape a policy", sticky("by: {header: X-User}"), want{fault("policy-bypassed", "pinned clients")}},
+	{"sticky cookie on Kong", and(noPolicy, kong("3.5.13"), sticky("cookie: {}")), want{fault("step-unsupported", "Use sticky.by")}},
+	{"sticky on a rule that matches the header", and(noPolicy, sticky("by: {header: X-User}"), change{"- name: checkout", "- name: checkout\n      matches: [{headers: [{name: x-user, value: a}]}]"}),
+		want{fault("step-refused", "already matches")}},
 	{"abort stalls", change{"stableService:", "dynamicStableScale: true\n      abortScaleDownDelaySeconds: 10\n      stableService:"}, want{warning("abort-stalls", "such as 20")}},
 	{"mirror left to Istio", and(halfMirror, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list"), warning("step-unsupported", "mirrored on no HTTPRoute")}},
 	{"mirror on Rollouts 1.9", and(mirror, allowMirror, rollouts("v1.9.2")), want{fault("step-unsupported", "v1.9.2 cannot do a setMirrorRoute")}},

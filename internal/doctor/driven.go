@@ -30,6 +30,8 @@ func (r *driven) takesHeaderSteps() bool { return r.headerRoutes && r.kind.HasHe
 
 func (r *driven) takesMirrorSteps() bool { return r.kind == config.HTTPRoute }
 
+func (r *driven) takesPins(c *canary) bool { return c.config.Sticky != nil && r.kind.HasHeaders() }
+
 func (c *canary) usable() []*driven {
 	return slices.DeleteFunc(slices.Clone(c.routes), func(r *driven) bool { return r.unusable != nil })
 }

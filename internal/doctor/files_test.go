@@ -54,6 +54,7 @@ func TestManifests(t *testing.T) {
 	}{
 		{"healthy", nil, nil},
 		{"old API version", change{"v1\nkind: HTTPRoute", "v1beta1\nkind: HTTPRoute"}, nil},
+		{"sessions outlast an abort", change{"- name: checkout", "- name: checkout\n      sessionPersistence: {type: Cookie}"}, want{warning("session-outlasts-abort", "checkout")}},
 		{"lookahead", headerStep(`regex: "^(?!prod).*"`), want{fault("step-refused", "stops at steps[1]")}},
 		{"header that the rule matches", and(headerStep("exact: a"), change{"- name: checkout\n", "- name: checkout\n      matches: [{headers: [{name: X, value: b}]}]\n"}), want{fault("step-refused", "already")}},
 		{"header step on nine rules", and(headerStep("exact: a"), rules(eightRules...)), want{fault("step-refused", "16")}},

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,6 +47,22 @@ func (g *gateway) lacks(f feature.Feature) bool { return g.features != nil && !g
 
 func (g *gateway) advertises(name string) bool {
 	return slices.ContainsFunc(g.advertised, func(entry json.RawMessage) bool { return strings.Contains(string(entry), `"`+name+`"`) })
+}
+
+func (g *gateway) requireFeatures(features []string) error {
+	for _, name := range features {
+		if !g.advertises(name) {
+			return fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", g.class, name)
+		}
+	}
+	return nil
+}
+
+func (g *gateway) requireController(controllers []string) error {
+	if !slices.Contains(controllers, g.controller) {
+		return fmt.Errorf("GatewayClass %s has the controller %s", g.class, g.controller)
+	}
+	return nil
 }
 
 // gateway returns nil if the Gateway does not exist.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/trueweight/trueweight/plugin"
+	"github.com/trueweight/trueweight/plugin/config"
 )
 
 // application is Argo CD's.
@@ -98,8 +99,17 @@ func withoutExpression(version []byte, expression string) []byte {
 func (application) recipe(c *canary, r *driven) string {
 	const backend = ".spec.rules[].backendRefs[]? | select(.name == %q)"
 	expressions := []string{fmt.Sprintf(backend+" | .weight", c.stable), fmt.Sprintf(backend, c.next)}
+	added := func(name string) {
+		expressions = append(expressions, fmt.Sprintf(`.spec.rules[] | select(.name // "" | test(%q))`, "^"+regexp.QuoteMeta(name)+"(-[0-9]+)?$"))
+	}
 	for _, managed := range c.strategy.TrafficRouting.ManagedRoutes {
-		expressions = append(expressions, fmt.Sprintf(`.spec.rules[] | select(.name // "" | test(%q))`, "^"+regexp.QuoteMeta(managed.Name)+"(-[0-9]+)?$"))
+		added(managed.Name)
+	}
+	if r.takesPins(c) {
+		added(config.StickyRuleName)
+		if c.config.Sticky.Cookie != nil {
+			expressions = append(expressions, fmt.Sprintf(backend+" | .filters", c.stable))
+		}
 	}
 	if slices.ContainsFunc(c.steps, func(step plugin.Step) bool { return len(step.Experiments) > 0 }) {
 		expressions = append(expressions, fmt.Sprintf(".spec.rules[] | select(any(.backendRefs[]?; .name == %q)) | .backendRefs[] | select(.name != %[1]q)", c.stable))

@@ -40,7 +40,7 @@ func (e *exam) checkStanding(c *canary) {
 // difference is empty where the rules divide requests alike, as 1 to 0 and 100 to 0 do.
 func (r *driven) difference(c *canary, wanted []rule) string {
 	if len(wanted) != len(r.Spec.Rules) {
-		return fmt.Sprintf("it has %d rules, and with the header and mirror steps that %s has in force it should have %d", len(r.Spec.Rules), c.object(), len(wanted))
+		return fmt.Sprintf("it has %d rules, and with those that %s adds at this step it should have %d", len(r.Spec.Rules), c.object(), len(wanted))
 	}
 	for i, rl := range r.Spec.Rules {
 		if has, wants := r.shares(rl, c), r.shares(wanted[i], c); !has.equal(wants) {
@@ -58,6 +58,9 @@ func (e *exam) pods(c *canary) plugin.Pods {
 				Name: rs.Name, Revision: rs.Labels[rolloutsv1.DefaultRolloutUniqueLabelKey], Created: rs.CreationTimestamp.Time,
 				Available: int64(min(ptr.Deref(rs.Spec.Replicas, 1), rs.Status.AvailableReplicas)),
 			})
+			if rs.Labels[rolloutsv1.DefaultRolloutUniqueLabelKey] == c.Status.CurrentPodHash {
+				pods.Annotations = rs.Annotations
+			}
 		}
 	}
 	for _, service := range []string{c.stable, c.next} {

@@ -81,10 +81,16 @@ func (e *exam) checkPolicies(c *canary, r *driven) {
 		}
 	}
 	for nth, source := range r.sources {
-		if source.Name == "" || len(steps) == 0 {
+		if source.Name == "" || len(steps) == 0 && !r.takesPins(c) {
 			continue
 		}
 		for _, p := range e.policiesOn(r.route) {
+			// Which name a sticky copy has depends on the step.
+			if r.takesPins(c) && p.targets(r, source.Name) && !p.targets(r, "") {
+				e.add(Error, "policy-bypassed", p.object,
+					fmt.Sprintf("it targets rule %s of %s but not the sticky copies that %s makes, so pinned clients escape it", source.Name, r.object(), c.object()),
+					"target the whole route, and move the rule to a route of its own if need be")
+			}
 			for _, step := range steps {
 				if name := r.copyName(step, nth); p.targets(r, source.Name) && !p.targets(r, name) && !p.targets(r, "") {
 					e.add(Error, "policy-bypassed", p.object,

@@ -18,9 +18,16 @@ import (
 // surroundings is the snapshot as the plugin's planner reads it.
 func (e *exam) surroundings(c *canary, routes []*driven) plugin.Cluster {
 	cluster := plugin.Cluster{
-		Ports:           func(service string) []corev1.ServicePort { return e.ports(c.Namespace, service) },
-		RequireFeatures: func(key types.NamespacedName, features ...string) error { return e.requireFeatures(c, key, features) },
-		Neighbours:      sync.OnceValue(func() []*unstructured.Unstructured { return e.neighbours(routes) }),
+		Ports: func(service string) []corev1.ServicePort { return e.ports(c.Namespace, service) },
+		RequireFeatures: func(key types.NamespacedName, features ...string) error {
+			return e.requireClass(c, key, "mirrors only if the GatewayClass's status lists "+strings.Join(features, " and "), "allowMirror: true if you know that the gateway can mirror",
+				func(g *gateway) error { return g.requireFeatures(features) })
+		},
+		RequireController: func(key types.NamespacedName, controllers ...string) error {
+			return e.requireClass(c, key, "has a gateway set the sticky cookie only if its controller is "+strings.Join(controllers, " or "), "sticky.by",
+				func(g *gateway) error { return g.requireController(controllers) })
+		},
+		Neighbours: sync.OnceValue(func() []*unstructured.Unstructured { return e.neighbours(routes) }),
 	}
 	for _, r := range routes {
 		cluster.Routes = append(cluster.Routes, r.whole)
@@ -30,7 +37,7 @@ func (e *exam) surroundings(c *canary, routes []*driven) plugin.Cluster {
 
 func (e *exam) neighbours(routes []*driven) (found []*unstructured.Unstructured) {
 	seen := sets.New[*route]()
-	for _, r := range slices.DeleteFunc(slices.Clone(routes), func(r *driven) bool { return !r.takesMirrorSteps() }) {
+	for _, r := range slices.DeleteFunc(slices.Clone(routes), func(r *driven) bool { return !r.kind.HasHeaders() }) {
 		for _, tag := range r.hostTags() {
 			for _, other := range e.routes[tag] {
 				if !seen.Has(other) {
@@ -46,23 +53,20 @@ func (e *exam) neighbours(routes []*driven) (found []*unstructured.Unstructured)
 // unsupported is a gateway's lack of a feature.
 type unsupported struct{ error }
 
-// requireFeatures gives a gateway the benefit of any doubt, and says so.
-func (e *exam) requireFeatures(c *canary, key types.NamespacedName, features []string) error {
+// requireClass gives a gateway the benefit of any doubt, and says so: what the plugin does, and what to set instead.
+func (e *exam) requireClass(c *canary, key types.NamespacedName, does, setting string, require func(*gateway) error) error {
 	g := e.gateway(key)
 	switch {
 	case !e.live:
-		e.add(Unchecked, "step-unsupported", c.object(), "the plugin mirrors only if the GatewayClass's status lists "+strings.Join(features, " and "),
-			"run doctor without -f, or set allowMirror: true if you know that the gateway can mirror")
+		e.add(Unchecked, "step-unsupported", c.object(), "the plugin "+does, "run doctor without -f, or set "+setting)
 		return nil
 	case g == nil || g.controller == "" && g.class != "" && e.covers(classKind, ""):
 		return unsupported{fmt.Errorf("Gateway %s or its class does not exist", key)} //nolint:staticcheck // It begins with a kind.
 	case g.controller == "":
 		return nil // The read that failed has been reported.
 	}
-	for _, name := range features {
-		if !g.advertises(name) {
-			return unsupported{fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", g.class, name)}
-		}
+	if err := require(g); err != nil {
+		return unsupported{err}
 	}
 	e.needs = append(e.needs, right{"gateways", key.Namespace, key.Name, "get"}, right{"gatewayclasses", "", g.class, "get"})
 	return nil

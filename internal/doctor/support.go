@@ -55,9 +55,23 @@ func (e *exam) checkAbort(c *canary) {
 	}
 }
 
+// checkPersistence finds sessions that a gateway keeps on the canary's pods even when their weight is 0.
+func (e *exam) checkPersistence(c *canary, r *driven) {
+	for _, source := range r.sources {
+		if rl := r.Spec.Rules[source.Index]; rl.SessionPersistence != nil && !c.config.OnDemand {
+			e.add(Warning, "session-outlasts-abort", r.object(),
+				fmt.Sprintf("%s has sessionPersistence, which can outrank a weight of 0, so an abort of %s would leave those clients on the canary", rl.label(source.Index), c.object()),
+				"remove it and use the plugin's sticky key, or set canaryBackend: onDemand and list only the stable Service")
+		}
+	}
+}
+
 // checkStepsOnGateway knows of limits that a gateway does not advertise, and that the plugin therefore cannot see.
 func (e *exam) checkStepsOnGateway(c *canary, r *driven, g *gateway) {
 	needsRegex := func(m rolloutsv1.HeaderRoutingMatch) bool { return m.HeaderValue != nil && m.HeaderValue.Exact == "" }
+	if r.takesPins(c) && g.lacks(feature.HeaderRegex) {
+		e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("sticky matches a header by regex, which %s cannot do", g), "remove sticky, or upgrade the gateway")
+	}
 	for i, step := range c.strategy.Steps {
 		if setsHeader(step) && r.takesHeaderSteps() && g.lacks(feature.HeaderRegex) && slices.ContainsFunc(step.SetHeaderRoute.Match, needsRegex) {
 			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] matches a header by prefix or regex, which %s cannot do", i, g),

@@ -45,8 +45,10 @@ type Config struct {
 	MaxWeight int64
 	// AllowMirror permits mirroring without asking the GatewayClass.
 	AllowMirror bool
-	// AllowNamedRuleCopies permits a mirror rule to be copied from a named rule.
+	// AllowNamedRuleCopies permits a mirror or sticky rule to be copied from a named rule.
 	AllowNamedRuleCopies bool
+	// Sticky is nil unless clients are kept on one version.
+	Sticky *Sticky
 	// VerifyWeight is true when a weight step waits for the gateway's status.
 	VerifyWeight bool
 	// PropagationDelay is how long a weight step waits after the gateway has accepted it, and a promotion after
@@ -98,7 +100,7 @@ func FromRollout(ro *v1alpha1.Rollout) (Config, error) {
 	case cfg.OnDemand && canary.PingPong != nil:
 		return cfg, fmt.Errorf("canaryBackend: %s cannot be used with pingPong, where the Services swap roles: use %s", onDemand, declared)
 	}
-	return cfg, nil
+	return cfg, cfg.Sticky.fit(ro)
 }
 
 // Services returns the names of the Services that now have the stable and the canary role.

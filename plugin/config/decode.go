@@ -104,11 +104,11 @@ func integer(into *int64, lowest, highest int64) field {
 	})
 }
 
-func duration(into *time.Duration) field {
-	const want = "a duration with a unit, from 0s to 1h"
+func duration(into *time.Duration, longest time.Duration) field {
+	want := fmt.Sprintf("a duration with a unit, from 0s to %.0fh", longest.Hours())
 	return checked(want, func(s string) error {
 		d, err := time.ParseDuration(s)
-		if err != nil || d < 0 || d > maxDuration {
+		if err != nil || d < 0 || d > longest {
 			return fmt.Errorf("must be %s, not %.80q", want, s)
 		}
 		*into = d
@@ -116,13 +116,16 @@ func duration(into *time.Duration) field {
 	})
 }
 
-func canaryBackend(isOnDemand *bool) field {
-	const want = declared + " or " + onDemand
+// choice takes one of the words, in any case. It treats the empty string as unset.
+func choice[T any](into *T, meanings map[string]T) field {
+	words := slices.Sorted(maps.Keys(meanings))
+	want := strings.Join(words, " or ")
 	return checked(want, func(s string) error {
-		if s != "" && !strings.EqualFold(s, declared) && !strings.EqualFold(s, onDemand) {
+		if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, s) }); i >= 0 {
+			*into = meanings[words[i]]
+		} else if s != "" {
 			return fmt.Errorf("must be %s, not %.80q", want, s)
 		}
-		*isOnDemand = strings.EqualFold(s, onDemand)
 		return nil
 	})
 }

@@ -47,14 +47,15 @@ func Parse(raw []byte, namespace string) (Config, error) {
 		"disableInProgressLabel": boolean(&disableLabel),
 		"inProgressLabelKey":     text(&cfg.LabelKey, validation.IsQualifiedName),
 		"inProgressLabelValue":   text(&cfg.LabelValue, validation.IsValidLabelValue),
-		"canaryBackend":          canaryBackend(&cfg.OnDemand),
+		"canaryBackend":          choice(&cfg.OnDemand, map[string]bool{declared: false, onDemand: true}),
+		"sticky":                 d.sticky(&cfg.Sticky),
 		"weightScale":            integer(&cfg.WeightScale, 1, maxWeightScale),
 		"maxWeight":              integer(&cfg.MaxWeight, lowestMaxWeight, highestMaxWeight),
 		"allowMirror":            boolean(&cfg.AllowMirror),
 		"allowNamedRuleCopies":   boolean(&cfg.AllowNamedRuleCopies),
 		"verifyWeight":           boolean(&cfg.VerifyWeight),
-		"propagationDelay":       duration(&cfg.PropagationDelay),
-		"promotionTimeout":       duration(&cfg.PromotionTimeout),
+		"propagationDelay":       duration(&cfg.PropagationDelay, maxDuration),
+		"promotionTimeout":       duration(&cfg.PromotionTimeout, maxDuration),
 		"configMap":              func(json.RawMessage) error { return nil }, // Retired, but still in users' manifests.
 	}
 	for _, kind := range Kinds() {

@@ -29,6 +29,8 @@ const (
 	ReportHeader = "Trueweight-Report"
 	// DelayHeader holds the answer back for a duration such as "2s".
 	DelayHeader = "Trueweight-Delay"
+	// CookieHeader has its value come back as a Set-Cookie header.
+	CookieHeader = "Trueweight-Cookie"
 	// FaultHeader has the value "<fault> <pod>". Other pods ignore it.
 	FaultHeader = "Trueweight-Fault"
 )

@@ -59,6 +59,9 @@ func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request, marked bool) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
+	if cookie := r.Header.Get(CookieHeader); cookie != "" {
+		w.Header().Set("Set-Cookie", cookie)
+	}
 	w.WriteHeader(s.status())
 	_, _ = w.Write(answer.line())
 }

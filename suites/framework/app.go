@@ -123,7 +123,7 @@ func (a *App) DynamicStableScale() {
 
 // MarkCanaryService counts every answer that comes through the canary Service as revision v2's. After an abort
 // the controller points that Service at the stable pods, which would hide any weight that was left on it.
-// It suits only specs that promote nothing.
+// It suits only specs that promote nothing but v2.
 func (a *App) MarkCanaryService() { a.marked = true }
 
 func (a *App) pluginConfig() map[string]any {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -52,6 +53,9 @@ type Request struct {
 	Header map[string]string
 	// Dialer opens the connections. The embedded cluster has a network of its own, so take it from the spec's Target.
 	Dialer net.Dialer
+
+	// jar, if set, takes the cookies of the answer.
+	jar http.CookieJar
 }
 
 // String describes the request to a person.
@@ -103,6 +107,10 @@ func Ask(ctx context.Context, request Request) (backend.Answer, error) {
 
 // Do sends the request once. Unless fresh is set, HTTP and gRPC use a kept-alive connection.
 func (c *Client) Do(ctx context.Context, fresh bool) (backend.Answer, error) {
+	return c.do(ctx, c.request, fresh)
+}
+
+func (c *Client) do(ctx context.Context, request Request, fresh bool) (backend.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var conn connection
@@ -115,7 +123,7 @@ func (c *Client) Do(ctx context.Context, fresh bool) (backend.Answer, error) {
 			return backend.Answer{}, err
 		}
 	}
-	reply, err := conn.exchange(ctx, c.request)
+	reply, err := conn.exchange(ctx, request)
 	if err != nil || fresh || !conn.reusable() {
 		_ = conn.Close()
 	} else {

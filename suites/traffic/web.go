@@ -74,6 +74,9 @@ func (c *httpConnection) exchange(ctx context.Context, r Request) ([]byte, error
 	}
 	defer func() { _ = response.Body.Close() }()
 	c.closing = response.Close
+	if r.jar != nil {
+		r.jar.SetCookies(request.URL, response.Cookies())
+	}
 	return readBody(response)
 }
 

@@ -36,6 +36,7 @@ func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[st
 	p.intent = route.Intent{Label: route.Label{Key: c.Config.LabelKey, Value: c.Config.LabelValue}, Now: p.now, AllowNamedCopies: c.Config.AllowNamedRuleCopies}
 	p.chooseSplit()
 	p.chooseSteps(denied)
+	p.chooseSticky(denied)
 	if p.Failed = p.addServices(); p.Failed != nil {
 		return p.Outcome
 	}
@@ -47,7 +48,7 @@ func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[st
 		p.Refused = nil
 	}
 	// A route that cannot carry the canary gets no part of it, but can always be brought back.
-	adds := len(p.NewSteps) > 0 || p.intent.Split != nil && !p.intent.Split.Idle()
+	adds := len(p.NewSteps) > 0 || p.Unpinned || p.intent.Split != nil && !p.intent.Split.Idle()
 	p.Write = p.Changed && (p.Refused == nil || !adds || !c.Phase.Forward())
 	p.checkDrift()
 	p.checkBackends()
@@ -89,14 +90,21 @@ func (p *planning) chooseSteps(denied map[string]error) {
 			continue
 		}
 		if step.Denied = p.mirrorPermitted(p.Live, *step); step.Denied == nil {
-			p.intent.Neighbours, step.Denied = p.facts.Neighbours(p.Target.Kind, p.Target.Namespace)
+			step.Denied = p.addNeighbours()
 		}
 	}
+}
+
+// addNeighbours supplies the routes that a copy which serves ordinary requests must not take any from.
+func (p *planning) addNeighbours() (err error) {
+	p.intent.Neighbours, err = p.facts.Neighbours(p.Target.Kind, p.Target.Namespace)
+	p.intent.Siblings = nil
 	for _, other := range p.intent.Neighbours {
 		if p.configured(other) {
 			p.intent.Siblings = append(p.intent.Siblings, other.GetName())
 		}
 	}
+	return err
 }
 
 // configured reports whether the config names or selects the route.

@@ -21,12 +21,14 @@ func replicas(ro *v1alpha1.Rollout) int64 { return max(1, int64(ptr.Deref(ro.Spe
 // atMaximum is true where NotVerified fails the whole reconcile, before any scaling or abort.
 func (c *Call) atMaximum() bool { return c.Method == SetWeight && int64(c.Weight) == c.Split.Max }
 
+func (c *Call) splitAt(weight int32) route.Split {
+	return route.Split{Max: maxTrafficWeight(c.Rollout), Canary: int64(weight), Scale: c.Config.WeightScale, Limit: c.Config.MaxWeight}
+}
+
 // findSplit gives the canary the weight that is asked for, unless it lacks the pods for that.
 func (c *Call) findSplit() *route.Split {
-	split := &route.Split{
-		Max: maxTrafficWeight(c.Rollout), Canary: int64(c.Weight), Experiments: c.destinations(c.Experiments),
-		Scale: c.Config.WeightScale, Limit: c.Config.MaxWeight,
-	}
+	split := new(c.splitAt(c.Weight))
+	split.Experiments = c.destinations(c.Experiments)
 	switch {
 	case c.dynamicStable():
 		// The controller scales stable by the weight that it asked for, so stable could not take the rest.

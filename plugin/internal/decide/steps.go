@@ -120,19 +120,26 @@ func (c *Call) mirrorPermitted(live *route.Route, step route.Step) error {
 	if step.Percent != 100 {
 		features = append(features, "HTTPRouteRequestPercentageMirror")
 	}
-	err := errors.New("the route has no parent")
-	for _, parent := range live.Parents() {
-		if !parent.IsGateway() {
-			err = fmt.Errorf("%s has no GatewayClass", parent)
-			break
-		}
-		if err = c.facts.RequireFeatures(parent, features...); err != nil {
-			break
-		}
-	}
-	if err != nil {
+	if err := eachGateway(live, func(gateway route.Parent) error { return c.facts.RequireFeatures(gateway, features...) }); err != nil {
 		return fmt.Errorf("%w. Either use a GatewayClass that lists mirroring and let the controller get gateways and gatewayclasses "+
 			"(deploy/rbac-mirror.yaml), or set allowMirror: true if you know that the gateway can mirror", err)
+	}
+	return nil
+}
+
+// eachGateway returns the first error of a check on the classes of the route's parents.
+func eachGateway(live *route.Route, check func(route.Parent) error) error {
+	parents := live.Parents()
+	if len(parents) == 0 {
+		return errors.New("the route has no parent")
+	}
+	for _, parent := range parents {
+		if !parent.IsGateway() {
+			return fmt.Errorf("%s has no GatewayClass", parent)
+		}
+		if err := check(parent); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -150,41 +149,4 @@ func (c *Client) put(ctx context.Context, r *route.Route, apiVersion string, dry
 func Rejected(err error) bool {
 	// Admission may answer 403 too, and only its wording tells it from RBAC.
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " denied ")
-}
-
-// feature is an entry of supportedFeatures: an object since Gateway API v1.2, and a string before.
-type feature struct{ Name string }
-
-func (f *feature) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, &f.Name) == nil {
-		return nil
-	}
-	type plain feature
-	return json.Unmarshal(data, (*plain)(f))
-}
-
-// RequireFeatures returns an error unless the Gateway's class lists all the features.
-func (c *Client) RequireFeatures(ctx context.Context, gateway route.Parent, features ...string) error {
-	var gw struct {
-		Spec struct {
-			Class string `json:"gatewayClassName"`
-		} `json:"spec"`
-	}
-	if err := c.served("gateways", func(r resource) error { return c.get(ctx, r, gateway.Namespace, gateway.Name, &gw) }); err != nil {
-		return fmt.Errorf("cannot read %s: %w", gateway, err)
-	}
-	var class struct {
-		Status struct {
-			Features []feature `json:"supportedFeatures"`
-		} `json:"status"`
-	}
-	if err := c.served("gatewayclasses", func(r resource) error { return c.get(ctx, r, "", gw.Spec.Class, &class) }); err != nil {
-		return fmt.Errorf("cannot read GatewayClass %s: %w", gw.Spec.Class, err)
-	}
-	for _, name := range features {
-		if !slices.Contains(class.Status.Features, feature{Name: name}) {
-			return fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", gw.Spec.Class, name)
-		}
-	}
-	return nil
 }

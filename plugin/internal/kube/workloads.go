@@ -38,21 +38,32 @@ func (c *Client) ServicePorts(ctx context.Context, namespace, name string) ([]co
 	return service.Spec.Ports, nil
 }
 
-// ReplicaSets lists the Rollout's ReplicaSets: the one of a revision, or all if that is empty.
-func (c *Client) ReplicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]decide.ReplicaSet, error) {
-	type replicaSet struct {
-		metav1.ObjectMeta `json:"metadata"`
-		Spec              struct {
-			Replicas int64 `json:"replicas"`
-		} `json:"spec"`
-		Status struct {
-			Available int64 `json:"availableReplicas"`
-		} `json:"status"`
-	}
-	found, err := list(ctx, c, replicaSets, ro.Namespace, revisionSelector(ro, revision), "", func(rs replicaSet) bool {
+type replicaSet struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Replicas int64 `json:"replicas"`
+	} `json:"spec"`
+	Status struct {
+		Available int64 `json:"availableReplicas"`
+	} `json:"status"`
+}
+
+func (c *Client) replicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]replicaSet, error) {
+	return list(ctx, c, replicaSets, ro.Namespace, revisionSelector(ro, revision), "", func(rs replicaSet) bool {
 		owner := metav1.GetControllerOfNoCopy(&rs)
 		return owner != nil && owner.Kind == "Rollout" && owner.Name == ro.Name
 	})
+}
+
+func (c *Client) annotateReplicaSet(ctx context.Context, namespace, name string, annotations map[string]string) error {
+	encoded, _ := json.Marshal(annotations) // Strings always encode.
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, encoded)
+	return replicaSets.request(c.rest.Patch(types.MergePatchType), namespace, name).Param("fieldManager", route.FieldManager).Body(patch).Do(ctx).Error()
+}
+
+// ReplicaSets lists the Rollout's ReplicaSets: the one of a revision, or all if that is empty.
+func (c *Client) ReplicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]decide.ReplicaSet, error) {
+	found, err := c.replicaSets(ctx, ro, revision)
 	sets := make([]decide.ReplicaSet, len(found))
 	for i, rs := range found {
 		sets[i] = decide.ReplicaSet{
@@ -90,8 +101,7 @@ const WakeAnnotation = "trueweight.github.io/gatewayapi-wake"
 // that object, and an annotation on the Rollout itself would be copied to it anyway.
 func (c *Client) Wake(ctx context.Context, ro *v1alpha1.Rollout) error {
 	annotate := func(name string) error {
-		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, WakeAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
-		return replicaSets.request(c.rest.Patch(types.MergePatchType), ro.Namespace, name).Param("fieldManager", route.FieldManager).Body(patch).Do(ctx).Error()
+		return c.annotateReplicaSet(ctx, ro.Namespace, name, map[string]string{WakeAnnotation: time.Now().UTC().Format(time.RFC3339Nano)})
 	}
 	err := annotate(ro.Name + "-" + ro.Status.CurrentPodHash)
 	if !IsMissing(err) {

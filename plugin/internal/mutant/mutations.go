@@ -57,6 +57,8 @@ var mutations = map[string]mutation{
 	"neighbour-route-edited": {before: editNeighbourRoutes},
 	"neighbour-rule-deleted": {before: only(firstStep, deleteNeighbourRules)},
 	"header-rule-leaked":     {feign: aborted, before: abortTo(0)},
+	"clients-drift":          {after: dropStablePins, unverified: true},
+	"pins-outlive-abort":     {feign: aborted, before: abortTo(0)},
 	"step-left":              {feign: firstPause, before: endFirstPause},
 	"nothing-done":           {feign: func(*v1alpha1.Rollout) bool { return true }},
 
@@ -144,5 +146,15 @@ func dropCopiedTimeouts(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ i
 				route.Spec.Rules[i].Timeouts = nil
 			}
 		}
+	})
+}
+
+// dropStablePins keeps only the canary's clients on their side, so that every request of the others is a new draw.
+func dropStablePins(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ int32) error {
+	return r.editOwnRoute(ctx, ro, func(route *gatewayv1.HTTPRoute, own *gatewayv1.HTTPRouteRule) {
+		stable := own.BackendRefs[0].Name
+		route.Spec.Rules = slices.DeleteFunc(route.Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool {
+			return len(rule.BackendRefs) == 1 && rule.BackendRefs[0].Name == stable
+		})
 	})
 }

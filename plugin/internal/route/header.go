@@ -137,15 +137,11 @@ func (p *planner) headerRules(step Step) ([]added, error) {
 	return rules, nil
 }
 
-// weighHeaderRules gives each header rule, once recorded, a weight that no other has. A lone backend gets every request
+// weighLoneBackends gives each header rule and pin, once recorded, a weight that no other has. A lone backend gets every request
 // at any weight. But when a rule takes the place of one with the same backend and weight, Envoy Gateway changes its
 // cluster without resending the endpoints. Envoy then waits 15 s for them, and takes no new cluster of any route.
-func (p *planner) weighHeaderRules(wanted []added) {
-	weigh := func(w added, weight int64) {
-		canary := w.backends()[0]
-		canary["weight"] = weight
-		w.setBackends([]object{canary})
-	}
+func (p *planner) weighLoneBackends(wanted []added) {
+	weigh := func(w added, weight int64) { w.backends()[0]["weight"] = weight }
 	// The weights of rules that go now are taken too, since a new rule may get their place.
 	taken := map[int64]bool{}
 	held := map[ruleRecord][]int64{}
@@ -160,7 +156,7 @@ func (p *planner) weighHeaderRules(wanted []added) {
 	free := int64(1)
 	for i, w := range wanted {
 		switch record := p.after.Rules[i]; {
-		case w.mirror:
+		case w.mirror || len(w.backends()) > 1:
 		case len(held[record]) > 0:
 			weigh(w, held[record][0])
 			held[record] = held[record][1:]

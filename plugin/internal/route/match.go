@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -159,6 +160,8 @@ type rival struct {
 	winsTies bool
 	// copied is true when the rule is a source too, and so gets a copy of its own.
 	copied bool
+	// elsewhere is true for a rule of another route, and ours if the plugin added it there for this Rollout.
+	elsewhere, ours bool
 }
 
 // losesTo reports whether the rival has requests now that narrowed, a copy of source, would get instead.
@@ -177,6 +180,30 @@ func (p *planner) rivals(source rule) []rival {
 		copied := slices.ContainsFunc(p.sources, func(s rule) bool { return s.index == r.index })
 		for _, m := range p.route.matches(r) {
 			rivals = append(rivals, rival{match: m, owner: r.String(), winsTies: r.index < source.index, copied: copied})
+		}
+	}
+	return rivals
+}
+
+// neighbourRivals returns the matches of the other routes that serve the same hosts.
+func (p *planner) neighbourRivals() []rival {
+	var rivals []rival
+	for _, other := range p.Neighbours {
+		if other.GetName() == p.route.GetName() || !p.route.sharesHosts(other) {
+			continue
+		}
+		theirs := view{Subject: p.Subject, route: other}
+		st, _ := other.state() // An unreadable annotation has no records.
+		own := theirs.sortRules(other.rules(), st).own
+		for _, r := range other.rules() {
+			each := rival{
+				owner: fmt.Sprintf("%s of %s", r, other), winsTies: true, elsewhere: true,
+				copied: slices.Contains(p.Siblings, other.GetName()) && theirs.drives(r),
+				ours:   slices.ContainsFunc(own, func(o owned) bool { return o.index == r.index }),
+			}
+			for _, each.match = range other.matches(r) {
+				rivals = append(rivals, each)
+			}
 		}
 	}
 	return rivals

@@ -24,9 +24,8 @@ func (p *planner) mirrorRules(step Step, headerRules []added) ([]added, error) {
 		if len(matches) == 0 {
 			continue
 		}
-		if source.name() != "" && !p.AllowNamedCopies {
-			return nil, fmt.Errorf("a policy may target %s by name, and would not cover the copy that serves the mirrored requests: "+
-				"if none does, or it covers the copy too, set allowNamedRuleCopies: true", source)
+		if err := p.checkNamedCopy(source, "mirrored requests"); err != nil {
+			return nil, err
 		}
 		if len(source.children("filters")) >= maxFilters {
 			return nil, fmt.Errorf("%s already has %d filters, which is the limit", source, maxFilters)
@@ -88,19 +87,7 @@ func (p *planner) mirrorRivals(source rule, headerRules []added) []rival {
 			rivals = append(rivals, rival{match: m, owner: fmt.Sprintf("header route %q", h.step), winsTies: true})
 		}
 	}
-	for _, other := range p.Neighbours {
-		if other.GetName() == p.route.GetName() || !p.route.sharesHosts(other) {
-			continue
-		}
-		theirs := view{Subject: p.Subject, route: other}
-		for _, r := range other.rules() {
-			copied := slices.Contains(p.Siblings, other.GetName()) && theirs.drives(r)
-			for _, m := range other.matches(r) {
-				rivals = append(rivals, rival{match: m, owner: fmt.Sprintf("%s of %s", r, other), winsTies: true, copied: copied})
-			}
-		}
-	}
-	return rivals
+	return append(rivals, p.neighbourRivals()...)
 }
 
 func (p *planner) mirrorFilter(source rule, percent int64) object {

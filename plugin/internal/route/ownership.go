@@ -17,6 +17,7 @@ type ownership struct {
 }
 
 // sortRules finds recorded rules by content. A name must agree too, where the server has kept one.
+// It finds the Rollout's pins without a record too.
 func (v view) sortRules(rules []rule, st state) ownership {
 	o := ownership{users: slices.Clone(rules)}
 	for _, key := range st.keys() {
@@ -36,6 +37,14 @@ func (v view) sortRules(rules []rule, st state) ownership {
 			o.users = slices.Delete(o.users, i, i+1)
 		}
 	}
+	// A pin that outlived its record would outlive an abort too.
+	o.users = slices.DeleteFunc(o.users, func(r rule) bool {
+		ours := v.route.isPin(r) && (v.holds(r, v.Stable) || v.holds(r, v.Canary))
+		if ours {
+			o.own = append(o.own, owned{rule: r})
+		}
+		return ours
+	})
 	return o
 }
 

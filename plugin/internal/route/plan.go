@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,9 +46,11 @@ type Intent struct {
 	CanaryEmpty bool
 	// Reached are the steps whose unrecorded rules are adopted, and Dormant those whose look-alikes are only reported.
 	Reached, Dormant []Step
-	// AllowNamedCopies permits mirror copies of named rules.
+	// Sticky is nil unless clients are to stay on their side.
+	Sticky *Sticky
+	// AllowNamedCopies permits mirror copies and pins of named rules.
 	AllowNamedCopies bool
-	// Neighbours are other routes that a mirror rule must not take requests from.
+	// Neighbours are other routes that a mirror rule or a pin must not take requests from.
 	Neighbours []*Route
 	// Siblings names the neighbours that the Rollout drives too.
 	Siblings []string
@@ -62,6 +65,8 @@ type Result struct {
 	RulesBefore, RulesAfter int
 	// Refused says why the route, or one of its rules, cannot carry the Rollout's weights.
 	Refused error
+	// Unpinned is true if Route divides clients, and the pins that were asked for are refused.
+	Unpinned bool
 	// StepErrors has an error for each step that was left out.
 	StepErrors []error
 	// NewSteps names the steps that have a rule on Route which the live route lacks.
@@ -95,9 +100,10 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	p.before = st.Rollouts[p.key()]
 	p.after = p.before
 	rules := wanted.rules()
+	p.removeCookies(rules)
 	p.ownership = p.sortRules(rules, st)
 	p.adopt()
-	p.result.RulesBefore = len(p.own)
+	p.result.RulesBefore = count(p.own, func(o owned) bool { return !wanted.isPin(o.rule) })
 
 	if intent.Split != nil {
 		p.undoSplits()
@@ -117,16 +123,20 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 		p.after.Revision = cmp.Or(intent.Revision, p.before.Revision)
 	}
 
-	copies := p.wantedRules()
+	pins, room := p.pinRules()
+	steps := p.stepRules(room)
+	// Pins come last, so that a header step wins a tie with them.
+	copies := slices.Concat(steps, pins)
 	p.nameRules(copies)
-	p.weighHeaderRules(copies)
+	p.weighLoneBackends(copies)
+	p.addCookies(copies)
 	wanted.setRules(p.placeRules(rules, copies))
 
 	specChanged := !reflect.DeepEqual(live.spec(), wanted.spec())
 	if stateErr == nil {
 		p.writeMetadata(st, specChanged)
 	}
-	p.result.Route, p.result.SpecChanged, p.result.RulesAfter = wanted, specChanged, len(copies)
+	p.result.Route, p.result.SpecChanged, p.result.RulesAfter = wanted, specChanged, len(steps)
 	p.result.Changed = specChanged || !maps.Equal(live.GetLabels(), wanted.GetLabels()) || !maps.Equal(live.GetAnnotations(), wanted.GetAnnotations())
 	return p.result
 }
@@ -140,4 +150,8 @@ func (p *planner) refuse(err error) {
 
 func (p *planner) note(reason, format string, args ...any) {
 	p.result.Notes = append(p.result.Notes, Note{Reason: reason, Message: p.route.String() + ": " + fmt.Sprintf(format, args...)})
+}
+
+func count[T any](list []T, counts func(T) bool) int {
+	return len(list) - len(slices.DeleteFunc(slices.Clone(list), counts))
 }

@@ -104,6 +104,9 @@ func drawIntent(t *rapid.T, s Subject) Intent {
 		}
 	}
 	intent.Reached = intent.Steps
+	if rapid.Bool().Draw(t, "sticky") {
+		intent.Sticky = drawSticky(t)
+	}
 	return intent
 }
 

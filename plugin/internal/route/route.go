@@ -101,6 +101,21 @@ func (o object) setChildren(key string, objects []object) {
 	o[key] = list
 }
 
+// dropChildren removes some entries of a list, and the list with the last of them. It reports whether there were any.
+func (o object) dropChildren(key string, drop func(object) bool) bool {
+	all := o.children(key)
+	kept := slices.DeleteFunc(slices.Clone(all), drop)
+	switch len(kept) {
+	case len(all):
+		return false
+	case 0:
+		delete(o, key)
+	default:
+		o.setChildren(key, kept)
+	}
+	return true
+}
+
 func (o object) clone() object { return runtime.DeepCopyJSON(o) }
 
 // rule is one entry of spec.rules. Its index is its position on the live route, for messages and for ties.

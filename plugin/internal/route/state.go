@@ -82,13 +82,17 @@ type ruleRecord struct {
 	// Name is the name that was asked for. Older CRDs drop it from the rule.
 	Name   string `json:"name,omitempty"`
 	Digest string `json:"digest"`
+	// Pin is true for a rule that keeps clients on their side.
+	Pin bool `json:"pin,omitempty"`
 }
 
 // HasRules reports whether the Rollout has header or mirror rules on the route.
-func (r Record) HasRules() bool { return len(r.Rules) > 0 }
+func (r Record) HasRules() bool {
+	return slices.ContainsFunc(r.Rules, func(rule ruleRecord) bool { return !rule.Pin })
+}
 
 func (r Record) active() bool {
-	return len(r.Splits) > 0 || r.HasRules() || !r.HeldSince.IsZero()
+	return len(r.Splits) > 0 || len(r.Rules) > 0 || !r.HeldSince.IsZero()
 }
 
 // parseState returns an empty state along with any error.

@@ -37,21 +37,22 @@ type added struct {
 	rule
 	step   string
 	source rule
-	mirror bool
+	// mirror and pin mark the copies that serve ordinary requests.
+	mirror, pin bool
 	// outranks names the rules that lose requests to this one.
 	outranks []string
 }
 
-// wantedRules builds the rules of every step that can be carried out. A step is written whole or not at all.
+// stepRules builds the rules of every step that can be carried out beside the reserved ones. A step is written whole or not at all.
 // Header rules come first, so that they win a tie with a mirror rule.
-func (p *planner) wantedRules() []added {
+func (p *planner) stepRules(reserved []added) []added {
 	var headerRules, all []added
 	build := func(step Step, rules []added, err error) []added {
 		if step.Denied != nil {
 			err = step.Denied
 		}
 		if err == nil {
-			err = p.checkLimits(slices.Concat(all, rules))
+			err = p.checkLimits(slices.Concat(reserved, all, rules))
 		}
 		if err != nil && step.Optional {
 			p.note(ReasonStepSkipped, "%s is left to the Rollout's other traffic router: %v", step, err)
@@ -88,6 +89,15 @@ func (p *planner) wantedRules() []added {
 	return all
 }
 
+// checkNamedCopy keeps ordinary requests from a copy that would shed the policies of its source.
+func (p *planner) checkNamedCopy(source rule, served string) error {
+	if source.name() == "" || p.AllowNamedCopies {
+		return nil
+	}
+	return fmt.Errorf("a policy may target %s by name, and would not cover the copy that serves the %s: "+
+		"if none does, or it covers the copy too, set allowNamedRuleCopies: true", source, served)
+}
+
 func (p *planner) checkLimits(ours []added) error {
 	rules := slices.Concat(p.users, p.foreign)
 	for _, a := range ours {
@@ -118,7 +128,7 @@ func (p *planner) nameRules(wanted []added) {
 	var fresh []int
 	for i, w := range wanted {
 		delete(w.object, "name")
-		records[i] = ruleRecord{Step: w.step, Digest: p.content(w.rule)}
+		records[i] = ruleRecord{Step: w.step, Digest: p.content(w.rule), Pin: w.pin}
 		j := slices.IndexFunc(present, func(o owned) bool { return o.record.Step == w.step && o.record.Digest == records[i].Digest })
 		if j < 0 {
 			fresh = append(fresh, i)
@@ -157,7 +167,7 @@ func (p *planner) noteCopy(w added, name string) {
 		copied = fmt.Sprintf("the unnamed rule for %q", w.step)
 		p.note(ReasonRuleUnnamed, "%q is not a valid rule name, so its rules have none: use lower-case letters, digits and hyphens", w.step)
 	}
-	if !w.mirror && w.source.name() != "" {
+	if !w.mirror && !w.pin && w.source.name() != "" {
 		p.note(ReasonNamedRuleCopied, "%s is a copy of %s: a policy that targets that rule by name does not cover the copy", copied, w.source)
 	}
 	for _, owner := range w.outranks {

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -75,11 +76,22 @@ func (f *facts) Neighbours(kind config.Kind, namespace string) ([]*route.Route, 
 	})
 }
 
+func (f *facts) class(gateway route.Parent) (kube.Class, error) {
+	return lookUp(f, fmt.Sprint("class ", gateway), func(ctx context.Context) (kube.Class, error) { return f.kube.Class(ctx, gateway) })
+}
+
 func (f *facts) RequireFeatures(gateway route.Parent, features ...string) error {
-	_, err := lookUp(f, fmt.Sprint("features ", gateway, features), func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, f.kube.RequireFeatures(ctx, gateway, features...)
-	})
-	return err
+	class, err := f.class(gateway)
+	return cmp.Or(err, class.RequireFeatures(features))
+}
+
+func (f *facts) RequireController(gateway route.Parent, controllers ...string) error {
+	class, err := f.class(gateway)
+	return cmp.Or(err, class.RequireController(controllers))
+}
+
+func (f *facts) Attempt() (route.Attempt, error) {
+	return lookUp(f, "attempt", func(ctx context.Context) (route.Attempt, error) { return f.kube.Attempt(ctx, f.ro) })
 }
 
 // checkLag is long enough for the controller's cache to catch up with a read from the API server.

@@ -43,6 +43,7 @@ func (p *pass) run(ctx context.Context, req decide.Request) {
 	if p.invalid == nil {
 		p.outcomes = p.syncAll(ctx)
 		p.progress = p.call.Judge(p.outcomes)
+		p.countAbort(ctx)
 	}
 	if p.readOnly && ctx.Err() != nil {
 		return // What it failed to read is no news about the routes.
@@ -56,6 +57,18 @@ func (p *pass) run(ctx context.Context, req decide.Request) {
 		}
 	}
 	p.remember()
+}
+
+// countAbort comes after the routes, and only logs a failure, since nothing may block the way back.
+func (p *pass) countAbort(ctx context.Context) {
+	if p.readOnly || !p.call.EndsAttempt() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.lookupTimeout())
+	defer cancel()
+	if err := p.kube.CountAbort(ctx, p.call.Rollout); err != nil {
+		p.Log.Warn("cannot count the abort, so a retry may begin with the same clients", "rollout", keyOf(p.call.Rollout).String(), "error", err)
+	}
 }
 
 // remember keeps the memory of a Rollout that is mid-change, and lets that of any other go.

@@ -30,11 +30,13 @@ const (
 	CoreGroup Feature = "core-group"
 	// IdleBackendStatus means that the route's status reports a missing port of a backend whose weight is 0.
 	IdleBackendStatus Feature = "idle-backend-status"
+	// BackendCookie means that each backend of a rule can add a Set-Cookie header of its own, on that rule alone.
+	BackendCookie Feature = "backend-cookie"
 )
 
 // Gateway lists the features that depend on the gateway, and that our own specs need.
 func Gateway() []Feature {
-	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy, CoreGroup, IdleBackendStatus}
+	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy, CoreGroup, IdleBackendStatus, BackendCookie}
 }
 
 // Features that the Rollouts controller offers to plugins only in some versions.

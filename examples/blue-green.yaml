@@ -1,0 +1,69 @@
+# Blue/green with a preview header. The new version runs at full size, and gets only requests with "X-Preview: true".
+# A promotion then moves all traffic at once. Rollouts calls no plugin under strategy.blueGreen, so this is a canary.
+apiVersion: v1
+kind: Service
+metadata:
+  name: demo-stable
+spec:
+  selector: {app: demo}
+  ports:
+    - {port: 80, targetPort: http}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: demo-canary
+spec:
+  selector: {app: demo}
+  ports:
+    - {port: 80, targetPort: http}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: demo
+spec:
+  parentRefs:
+    - name: gateway
+  hostnames: [demo.example.com]
+  rules:
+    - backendRefs:
+        - {name: demo-stable, port: 80, weight: 100}
+        - {name: demo-canary, port: 80, weight: 0}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata:
+  name: demo
+spec:
+  replicas: 4
+  selector:
+    matchLabels: {app: demo}
+  template:
+    metadata:
+      labels: {app: demo}
+    spec:
+      containers:
+        - name: demo
+          image: argoproj/rollouts-demo:blue
+          ports:
+            - {name: http, containerPort: 8080}
+  strategy:
+    canary:
+      stableService: demo-stable
+      canaryService: demo-canary
+      trafficRouting:
+        managedRoutes:
+          - name: preview
+        plugins:
+          argoproj-labs/gatewayAPI:
+            httpRoute: demo
+      steps:
+        - setCanaryScale: {weight: 100}
+        - setHeaderRoute:
+            name: preview
+            match:
+              - headerName: X-Preview
+                headerValue: {exact: "true"}
+        - pause: {}
+        - setWeight: 100

@@ -1,0 +1,161 @@
+package route
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/trueweight/trueweight/plugin/config"
+)
+
+var declaredShop = Subject{Namespace: "app", Name: "shop", Stable: "stable", Canary: "canary"}
+
+func plainRoute() *Route {
+	r := rule{object: object{}}
+	r.setBackends([]object{backend("stable", idleWeight), backend("canary", 0)})
+	live := New(config.HTTPRoute, map[string]any{"metadata": map[string]any{"namespace": "app", "name": "web"}, "spec": map[string]any{}})
+	live.setRules([]rule{r})
+	return live
+}
+
+// risingSteps draws a canary's weights, which never fall.
+func risingSteps(t *rapid.T) []Split {
+	highest := pick[int64](t, "max", 100, 1000)
+	weights := rapid.SliceOfN(rapid.Int64Range(1, highest), 1, 5).Draw(t, "weights")
+	slices.Sort(weights)
+	scale, limit := pick[int64](t, "scale", 1, 100), pick[int64](t, "limit", 0, 999)
+	var steps []Split
+	for _, weight := range weights {
+		steps = append(steps, Split{Max: highest, Canary: weight, Scale: scale, Limit: limit})
+	}
+	return steps
+}
+
+// gateway returns the rule that serves a value of the pins' header. Like Kong, it may lower the value first.
+func gateway(t *rapid.T, live *Route, lowers bool) func(value string) rule {
+	rules := live.rules()
+	var patterns []*regexp.Regexp
+	for _, r := range rules[1:] {
+		pattern := live.matches(r)[0].headers[0].value
+		if !strings.HasPrefix(pattern, "(?i)^") || !strings.HasSuffix(pattern, "$") || strings.ContainsAny(pattern, "\\\"`") {
+			t.Fatalf("%q would not mean the same on every gateway", pattern)
+		}
+		patterns = append(patterns, regexp.MustCompile(pattern))
+	}
+	return func(value string) rule {
+		if lowers {
+			value = strings.ToLower(value)
+		}
+		return rules[1+slices.IndexFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(value) })]
+	}
+}
+
+func TestIDsMoveOnlyToTheCanaryAndHaveTheStepsShare(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		id := config.ClientID{Header: "X-User", Base: pick[int64](t, "base", 10, 16)}
+		spelling, buckets := map[int64]string{10: "%03d", 16: pick(t, "case", "%03x", "%03X")}[id.Base], int(id.Base*id.Base*id.Base)
+		if rapid.Bool().Draw(t, "cookie") {
+			id.Header, id.Cookie = "", "My.Id"
+			spelling = pick(t, "before", "", "xMy.Id=1; ", "a=b;") + "My.Id=u" + spelling + pick(t, "after", "", "; MyxId=fff")
+		}
+		sticky := &Sticky{Sticky: config.Sticky{By: &id}, Steps: risingSteps(t), Attempt: Attempt{Number: rapid.Int64Range(0, 1e6).Draw(t, "revision")}}
+		live, v, was := plainRoute(), view{Subject: declaredShop}, make([]bool, buckets)
+		for _, step := range sticky.Steps[:min(2, len(sticky.Steps))] {
+			live = Plan(live, declaredShop, Intent{Split: &step, Sticky: sticky}).Route
+			v.route = live
+			serve, hits := gateway(t, live, rapid.Bool().Draw(t, "lowers")), 0
+			for n := range buckets {
+				share := v.share(serve(fmt.Sprintf(spelling, n)))
+				if divides(share) || was[n] && share == 0 {
+					t.Fatalf("at %d, id %d has the odds %d, and was on the canary: %t", step.Canary, n, share, was[n])
+				}
+				if was[n] = share > 0; was[n] {
+					hits++
+				}
+			}
+			if off := float64(hits)/float64(buckets) - live.Share(declaredShop); math.Abs(off) > 1/float64(buckets) {
+				t.Fatalf("at %d of %d, the canary has %d of %d ids", step.Canary, step.Max, hits, buckets)
+			}
+		}
+	})
+}
+
+func TestTheNextAttemptBeginsWithOtherIDs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		id, name := config.ClientID{Header: "X-User", Base: 16}, rapid.String().Draw(t, "rollout")
+		first := Attempt{Number: rapid.Int64Range(0, 1e6).Draw(t, "revision"), Aborts: rapid.Int64Range(0, 2).Draw(t, "aborts")}
+		next := pick(t, "next", Attempt{Number: first.Number + 1}, Attempt{Number: first.Number, Aborts: first.Aborts + 1})
+		a, b := newByID(id, name, first), newByID(id, name, next)
+		if apart := (a.first - b.first + a.buckets) % a.buckets; min(apart, a.buckets-apart) < a.buckets*15/100 {
+			t.Fatalf("the attempts begin at the buckets %d and %d", a.first, b.first)
+		}
+	})
+}
+
+// TestCookiesGiveEveryClientTheStepsOdds follows the exact odds of one client, which may stay away for any steps.
+func TestCookiesGiveEveryClientTheStepsOdds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sticky := &Sticky{Sticky: config.Sticky{Cookie: &config.Cookie{Name: "Side", Path: "/"}}, Steps: risingSteps(t)}
+		live, odds := plainRoute(), map[string]float64{"Side=tw-000000000000-canary": 1}
+		for _, step := range sticky.Steps {
+			live = Plan(live, declaredShop, Intent{Split: &step, Sticky: sticky}).Route
+			serve := gateway(t, live, rapid.Bool().Draw(t, "lowers"))
+			for range rapid.IntRange(0, 3).Draw(t, "requests") {
+				next, canary := map[string]float64{}, 0.0
+				for cookie, chance := range odds {
+					r := serve("theme=dark; " + cookie)
+					for _, ref := range r.backends() {
+						part, kept := chance*float64(weightOf(ref))/float64(sum(weightsOf(r.backends()))), cookie
+						for _, header := range responseModifier(ref).children("add") {
+							set, err := http.ParseSetCookie(header.text("value"))
+							if err != nil || !set.HttpOnly {
+								t.Fatalf("%q: %v", header.text("value"), err)
+							}
+							kept = set.Name + "=" + set.Value
+						}
+						if next[kept] += part; ref.text("name") == "canary" {
+							canary += part
+						} else if part > 0 && cookie == "Side="+newByCookie(*sticky, declaredShop.key()).canary() {
+							t.Fatalf("a client of the canary goes back to stable at %d", step.Canary)
+						}
+					}
+				}
+				// Under a limit of 999, each of up to five draws is rounded to a thousandth.
+				if odds = next; math.Abs(canary-live.Share(declaredShop)) > 0.005 {
+					t.Fatalf("at %d of %d, the odds of the canary are %g", step.Canary, step.Max, canary)
+				}
+			}
+		}
+	})
+}
+
+func TestTheWayBackRemovesPinsAndCookiesWithoutTheirRecord(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sticky := drawSticky(t)
+		live := Plan(plainRoute(), declaredShop, Intent{Split: &Split{Max: 100, Canary: 50}, Sticky: sticky}).Route
+		if len(live.rules()) < 3 {
+			t.Fatalf("there are no pins: %v", live.Object)
+		}
+		live.SetAnnotations(nil)
+		for _, r := range live.rules() {
+			delete(r.object, "name")
+		}
+		if back := Plan(live, declaredShop, Intent{Split: &Split{}}).Route; !reflect.DeepEqual(back.Object, plainRoute().Object) {
+			t.Fatalf("something is left: %v", back.Object)
+		}
+	})
+}
+
+func drawSticky(t *rapid.T) *Sticky {
+	return &Sticky{
+		Sticky: pick(t, "mode", config.Sticky{By: &config.ClientID{Header: "user", Base: 16}}, config.Sticky{Cookie: &config.Cookie{Name: "side", Path: "/"}}),
+		Steps:  []Split{{Max: 100, Canary: 1}, {Max: 100, Canary: 50}}, Attempt: Attempt{Aborts: pick[int64](t, "aborts", 0, 1)},
+	}
+}
