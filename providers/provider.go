@@ -50,6 +50,8 @@ type Metered interface {
 type Metrics struct {
 	// URL is where Prometheus reads them on the embedded cluster.
 	URL string
+	// PodPort serves the same path on the proxy's pod. Without it, the analysis specs use the app's metrics on kind.
+	PodPort int
 	// AnalysisTemplate is the YAML that judges a canary by them. It takes the arguments that docs/analysis.md lists.
 	AnalysisTemplate string
 }

@@ -56,11 +56,12 @@ type synced struct {
 }
 
 func syncFromGit(e *framework.Env, tool gitops.Tool, recipe bool) synced {
-	s := synced{Repository: e.App.UseGit(e.Target.Systems[tool.System].URL, tool.FieldManager), env: e}
+	server := e.Target.Systems[tool.System]
+	s := synced{Repository: e.App.UseGit(server.Entry, tool.FieldManager), env: e}
 	// Without the recipe Flux would reset the Services' selectors too, which is not the plugin's to repair.
 	s.WithServices = recipe
 	s.Commit()
-	objects, syncer, err := tool.Follow(e.Ctx, e.Client, gitops.Source{URL: s.URL, Namespace: e.Namespace, Recipe: recipe})
+	objects, syncer, err := tool.Follow(e.Ctx, e.Client, gitops.Source{URL: server.URL + "/" + e.Namespace, Namespace: e.Namespace, Recipe: recipe})
 	e.Must(err)
 	e.Add(objects...)
 	e.Must(e.Client.ApplyAll(e.Ctx, objects...))

@@ -25,7 +25,7 @@ stage() {
       install -D "$library" "$2/lib64/${library##*/}"
     done
     mkdir -p "$2/lib"
-    ln -s ../lib64 "$2/lib/x86_64-linux-gnu"
+    ln -sfn ../lib64 "$2/lib/x86_64-linux-gnu"
   fi
 }
 

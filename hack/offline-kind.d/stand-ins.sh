@@ -33,6 +33,23 @@ make_stand_ins() {
   while read -r program; do kong_controller_image "$(command -v "$program")"; done < <(compgen -c kong-ingress-controller | sort -u)
   [ -z "${KONG_ROOT:-}" ] || kong_image
   each rollouts-controller rollouts_image
+  for program in argocd redis-server source-controller kustomize-controller prometheus; do each $program system_stand_in; done
+}
+
+# A system's images go in a folder that is named after its label.
+system_stand_in() {
+  local name=${1##*/} path=/usr/local/bin/${1##*/}
+  case $name in
+    argocd) add=add_git stand_in argo-cd "$1" "$path" '"User":"999"' "quay.io/argoproj/argocd:$2" ;;
+    redis-server) stand_in argo-cd "$1" "$path" '' "docker.io/library/redis:$2" ;;
+    *-controller) add=add_git stand_in flux "$1" "$path" '"User":"65534"' "ghcr.io/fluxcd/$name:$2" ;;
+    prometheus) stand_in analysis "$1" "$path" '"User":"65534"' "quay.io/prometheus/prometheus:$2" ;;
+  esac
+}
+
+add_git() {
+  local program
+  for program in /usr/bin/git /usr/lib/git-core/git-remote-http /bin/sh; do stage $program "$1" $program; done
 }
 
 traefik_image() { stand_in traefik "$1" /usr/local/bin/traefik '' "docker.io/library/traefik:v$2"; }

@@ -102,7 +102,7 @@ func printJobs(out io.Writer, cells []matrix.Cell) error {
 	var jobs []job
 	for _, cell := range cells {
 		clusterType := cluster.Kind
-		if len(cell.Release.Charts) == 0 || len(Additions{}.Suite().Systems(cell.Focus)) > 0 {
+		if len(cell.Release.Charts) == 0 {
 			clusterType = cluster.Embedded
 		}
 		jobs = append(jobs, job{cell.ID(), cell.String(), strings.Join(cell.Flags(), " "), clusterType, cell.Command()})

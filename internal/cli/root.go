@@ -69,6 +69,7 @@ Exit status: 0 passed, 1 the thing under test failed, 2 bad usage or input, 3 th
 		newVersion(),
 		newImage(),
 		newBackend(),
+		newGitServer(),
 	)
 	return root
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/pull"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/systems"
 	"github.com/trueweight/trueweight/providers"
 )
 
@@ -195,11 +196,15 @@ type parts struct {
 	provider providers.Provider
 	plugin   string
 	// store is the program cache, with the local files that the user named.
-	store *programs.Store
+	store   *programs.Store
+	systems []systems.System
 }
 
 func (r *runCommand) findParts(ctx context.Context, run *cell.Run) (p parts, err error) {
 	if p.provider, err = r.additions.provider(run.Result.Cell.Provider); err != nil {
+		return parts{}, exit.With(exit.Usage, err)
+	}
+	if p.systems, err = systems.Select(run.Result.Cell.Systems, run.Suite.Systems(run.Result.Focus)); err != nil {
 		return parts{}, exit.With(exit.Usage, err)
 	}
 	switch {

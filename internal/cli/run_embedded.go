@@ -19,7 +19,6 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/internal/files"
-	"github.com/trueweight/trueweight/internal/systems"
 )
 
 const (
@@ -81,10 +80,7 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 	if err != nil {
 		return nil, err
 	}
-	c := &embedded.Cluster{Cell: run.Result.Cell, Provider: p.provider, Plugin: p.plugin, PluginArgs: r.embedded.pluginArgs, Log: run.Log}
-	if c.Systems, err = systems.Select(c.Cell.Systems, run.Suite.Systems(run.Result.Focus)); err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
+	c := &embedded.Cluster{Cell: run.Result.Cell, Provider: p.provider, Plugin: p.plugin, PluginArgs: r.embedded.pluginArgs, Systems: p.systems, Log: run.Log}
 	if path := r.embedded.pluginRBAC; path != "" {
 		const maxMiB = 1
 		grants, err := files.Read(path, maxMiB)

@@ -35,9 +35,6 @@ func (r *runCommand) runAuto(cmd *cobra.Command, run *cell.Run) error {
 	case len(r.values) > 0 || len(selected.Values) > 0:
 		run.Log.Printf("using kind, since there are Helm values")
 		return r.runKind(cmd, run)
-	case len(run.Suite.Systems(run.Result.Focus)) > 0:
-		run.Log.Printf("using the embedded cluster, since only that starts the other systems that the specs need")
-		return r.runEmbedded(cmd, run)
 	case len(selected.Release.Charts) == 0:
 		run.Log.Printf("using the embedded cluster, since %s %s has no charts", selected.Provider, selected.Release.Version)
 		return r.runEmbedded(cmd, run)
@@ -86,6 +83,7 @@ func (r *runCommand) prepareKind(cmd *cobra.Command, run *cell.Run, values []mat
 	}
 	c := kind.New(kind.Options{
 		Cell: run.Result.Cell, Provider: p.provider, Harness: harness, Plugin: p.plugin, Store: p.store, Log: run.Log, Sources: r.kind, Values: values,
+		Systems: p.systems,
 	})
 	if err := c.Preflight(cmd.Context()); err != nil {
 		return nil, err

@@ -1,9 +1,5 @@
 # What Argo CD's own server would create. It reads only ConfigMaps and Secrets with this label.
 apiVersion: v1
-kind: Namespace
-metadata: {name: argocd}
----
-apiVersion: v1
 kind: ConfigMap
 metadata: {name: argocd-cm, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}
 ---

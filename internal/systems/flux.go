@@ -1,54 +1,34 @@
 package systems
 
-import (
-	"context"
-	"net/http"
-
-	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/suites/framework/target"
-)
-
-const (
-	sourceController    = "source-controller"
-	kustomizeController = "kustomize-controller"
-)
+import "github.com/trueweight/trueweight/providers"
 
 func flux(versions pins) System {
-	system := System{Start: startFlux}
-	for _, name := range []string{sourceController, kustomizeController} {
+	const namespace, gitPort, storagePort, sourcePort, kustomizePort = "flux-system", 17200, 17201, 17202, 17203
+	system := System{Namespace: namespace, Port: gitPort}
+	for _, name := range []string{"source-controller", "kustomize-controller"} {
 		module, version := "github.com/fluxcd/"+name, versions[name]
-		system.Programs = append(system.Programs, crdsOf(name, module, version, "config/crd/bases"), providers.Program{
+		image := "ghcr.io/fluxcd/" + name + ":" + version
+		system.CRDs = append(system.CRDs, crdsOf(name, module, version, "config/crd/bases"))
+		system.Programs = append(system.Programs, Program{PodImage: image, Program: providers.Program{
 			Name: name, Version: version,
-			Image:   providers.Image{Reference: "ghcr.io/fluxcd/" + name + ":" + version, Executable: "/usr/local/bin/" + name},
+			Image:   providers.Image{Reference: image, Executable: "/usr/local/bin/" + name},
 			Sources: []providers.Source{providers.GoBuild{Module: module, Version: version, Package: module}},
-		})
+		}})
+	}
+	source, kustomize := system.Programs[0], system.Programs[1]
+	system.GitImage = kustomize.PodImage
+	system.Plan = func(site Site) (Plan, error) {
+		server := func(program Program, healthPort int, args ...string) Server {
+			return Server{
+				Name: program.Name, Program: program, ReadyPort: healthPort, ReadyPath: "/readyz", Env: []string{"RUNTIME_NAMESPACE=" + namespace},
+				Args: append(args, "--metrics-addr=0", "--health-addr="+site.Listen(healthPort), "--log-level=error"),
+			}
+		}
+		storage := Loopback(storagePort)
+		return Plan{Servers: []Server{
+			server(source, sourcePort, "--storage-path="+site.Dir, "--storage-addr="+storage, "--storage-adv-addr="+storage),
+			server(kustomize, kustomizePort),
+		}}, nil
 	}
 	return system
-}
-
-func startFlux(ctx context.Context, host *providers.Host, _ providers.Provider) (target.Access, error) {
-	const namespace, gitPort, storagePort, sourcePort, kustomizePort = "flux-system", 17200, 17201, 17202, 17203
-	if err := host.Client.ApplyAll(ctx, install.Namespace(namespace)); err != nil {
-		return target.Access{}, err
-	}
-	start := func(name string, healthPort int, args ...string) error {
-		if err := host.ApplyCRDs(ctx, name+crdsSuffix, "*.yaml"); err != nil {
-			return err
-		}
-		args = append(args, "--metrics-addr=0", "--health-addr="+loopback(healthPort), "--log-level=error")
-		if err := host.Run(name, name, []string{"RUNTIME_NAMESPACE=" + namespace}, args...); err != nil {
-			return err
-		}
-		return cluster.AwaitHTTP(ctx, "Flux's "+name, "http://"+loopback(healthPort)+"/readyz", http.StatusOK)
-	}
-	storage := loopback(storagePort)
-	if err := start(sourceController, sourcePort, "--storage-path="+host.Dir, "--storage-addr="+storage, "--storage-adv-addr="+storage); err != nil {
-		return target.Access{}, err
-	}
-	if err := start(kustomizeController, kustomizePort); err != nil {
-		return target.Access{}, err
-	}
-	return serveGit(host.Dir, gitPort)
 }

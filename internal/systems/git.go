@@ -1,77 +1,91 @@
 package systems
 
 import (
+	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/cgi"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-
-	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
-// serveGit serves repositories from below dir until the process ends, as target.Access describes.
-func serveGit(dir string, port int) (target.Access, error) {
-	listener, err := net.Listen("tcp", loopback(port))
-	if err != nil {
-		return target.Access{}, fmt.Errorf("serve Git: %w", err)
-	}
-	handler, err := gitServer(filepath.Join(dir, "git"))
-	if err != nil {
-		return target.Access{}, err
-	}
-	go func() { _ = http.Serve(listener, handler) }()
-	return target.Access{URL: "http://" + listener.Addr().String()}, nil
-}
-
-func gitServer(root string) (http.Handler, error) {
-	git, err := exec.LookPath("git")
-	if err != nil {
+// GitServer serves repositories from below dir, as target.Access describes. It runs git upload-pack itself, because
+// the images that it runs in need not have git http-backend.
+func GitServer(dir string) (http.Handler, error) {
+	if _, err := exec.LookPath("git"); err != nil {
 		return nil, fmt.Errorf("%w: install Git, which the specs of Argo CD and Flux need", err)
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/", &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}})
-	mux.HandleFunc("PUT /{repository}", func(w http.ResponseWriter, r *http.Request) {
-		name := r.PathValue("repository")
-		if !filepath.IsLocal(name) {
-			http.Error(w, "that is not the name of a repository", http.StatusBadRequest)
-			return
-		}
-		revision, err := commit(r.Context(), filepath.Join(root, name), r.Body)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		_, _ = io.WriteString(w, revision)
-	})
+	mux.HandleFunc("GET "+ReadyPath, func(http.ResponseWriter, *http.Request) {})
+	handle := func(pattern, contentType string, answer func(r *http.Request, repository string) (string, error)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			name := r.PathValue("repository")
+			if !filepath.IsLocal(name) {
+				http.Error(w, "that is not the name of a repository", http.StatusBadRequest)
+				return
+			}
+			body, err := answer(r, filepath.Join(dir, "git", name))
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+				return
+			}
+			w.Header().Set("Content-Type", contentType)
+			_, _ = io.WriteString(w, body)
+		})
+	}
+	handle("PUT /{repository}", "text/plain", commit)
+	handle("GET /{repository}/info/refs", "application/x-git-upload-pack-advertisement", advertise)
+	handle("POST /{repository}/git-upload-pack", "application/x-git-upload-pack-result", uploadPack)
 	return mux, nil
 }
 
-// commit makes the manifests the only file of a repository, which it creates if need be, and returns the commit's hash.
-func commit(ctx context.Context, dir string, manifests io.Reader) (string, error) {
-	content, err := io.ReadAll(manifests)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o755)
-	}
-	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, "manifests.yaml"), content, 0o644)
-	}
+func git(ctx context.Context, repository string, input io.Reader, args string) (string, error) {
+	var complaints strings.Builder
+	command := exec.CommandContext(ctx, "git", strings.Fields("-c user.name=trueweight -c user.email= "+args)...)
+	// Only PATH is kept, which keeps out the user's own settings, such as signing.
+	command.Dir, command.Env, command.Stdin, command.Stderr = repository, []string{"PATH=" + os.Getenv("PATH")}, input, &complaints
+	output, err := command.Output()
 	if err != nil {
-		return "", err
+		return string(output), fmt.Errorf("git %s: %w: %s", args, err, complaints.String())
 	}
-	var output []byte
-	for _, step := range []string{"init --initial-branch=main", "add .", "commit --allow-empty --message=Update", "rev-parse HEAD"} {
-		command := exec.CommandContext(ctx, "git", append([]string{"-c", "user.name=trueweight", "-c", "user.email="}, strings.Fields(step)...)...)
-		// The empty environment keeps out the user's own settings, such as signing.
-		command.Dir, command.Env = dir, []string{}
-		if output, err = command.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("git %s: %w: %s", step, err, output)
+	return string(output), nil
+}
+
+func advertise(r *http.Request, repository string) (string, error) {
+	refs, err := git(r.Context(), repository, nil, "upload-pack --stateless-rpc --advertise-refs .")
+	return "001e# service=git-upload-pack\n0000" + refs, err
+}
+
+func uploadPack(r *http.Request, repository string) (pack string, err error) {
+	var wants io.Reader = r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		if wants, err = gzip.NewReader(r.Body); err != nil {
+			return "", err
 		}
 	}
-	return strings.TrimSpace(string(output)), nil
+	// A shallow clone's first request ends early by design, and git then fails after it has answered.
+	if pack, err = git(r.Context(), repository, wants, "upload-pack --stateless-rpc ."); pack != "" {
+		return pack, nil
+	}
+	return "", err
+}
+
+// commit makes the request's manifests the only file of a repository, which it creates if need be, and returns the commit's hash.
+func commit(r *http.Request, repository string) (output string, err error) {
+	content, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = os.MkdirAll(repository, 0o755)
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(repository, "manifests.yaml"), content, 0o644)
+	}
+	for _, step := range []string{"init --initial-branch=main", "add .", "commit --allow-empty --message=Update", "rev-parse HEAD"} {
+		if err == nil {
+			output, err = git(r.Context(), repository, nil, step)
+		}
+	}
+	return strings.TrimSpace(output), err
 }

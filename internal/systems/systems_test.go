@@ -32,7 +32,7 @@ func TestSelect(t *testing.T) {
 
 func TestGitClonesWhatWasPutLast(t *testing.T) {
 	g := NewWithT(t)
-	handler, err := gitServer(t.TempDir())
+	handler, err := GitServer(t.TempDir())
 	g.Expect(err).NotTo(HaveOccurred())
 	server := httptest.NewServer(handler)
 	defer server.Close()
@@ -50,7 +50,7 @@ func TestGitClonesWhatWasPutLast(t *testing.T) {
 	_, revision := put("app", "second")
 
 	clone := t.TempDir()
-	git := exec.CommandContext(t.Context(), "git", "clone", "--quiet", "--branch=main", server.URL+"/app", clone)
+	git := exec.CommandContext(t.Context(), "git", "clone", "--quiet", "--branch=main", "--depth=1", server.URL+"/app", clone)
 	git.Env = []string{}
 	g.Expect(git.CombinedOutput()).To(BeEmpty())
 	g.Expect(os.ReadFile(filepath.Join(clone, "manifests.yaml"))).To(BeEquivalentTo("second"))

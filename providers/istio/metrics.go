@@ -11,5 +11,5 @@ var analysis string
 
 // Metrics implements providers.Metered.
 func (Provider) Metrics() providers.Metrics {
-	return providers.Metrics{URL: "http://127.0.0.1:19900/stats/prometheus", AnalysisTemplate: analysis}
+	return providers.Metrics{URL: "http://127.0.0.1:19900/stats/prometheus", PodPort: 15090, AnalysisTemplate: analysis}
 }

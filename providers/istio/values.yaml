@@ -14,6 +14,10 @@ env:
   # An aborted Rollout keeps istiod from pushing for this long. The specs keep old pods for a tenth of the default 30 s,
   # so this is a tenth of its default too.
   PILOT_DEBOUNCE_MAX: 1s
+# The counts that analysis.yaml reads.
+meshConfig:
+  defaultConfig:
+    proxyStatsMatcher: {inclusionRegexps: [".*upstream_rq_.*"]}
 autoscaleEnabled: false
 resources:
   requests: {cpu: 100m, memory: 256Mi}

@@ -14,5 +14,5 @@ var analysis string
 
 // Metrics implements providers.Metered.
 func (Provider) Metrics() providers.Metrics {
-	return providers.Metrics{URL: "http://" + metricsAddress + "/metrics", AnalysisTemplate: analysis}
+	return providers.Metrics{URL: "http://" + metricsAddress + "/metrics", PodPort: 9100, AnalysisTemplate: analysis}
 }

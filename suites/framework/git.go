@@ -12,6 +12,7 @@ import (
 
 // Repository is a Git repository from which a tool applies an App's Rollout and its route.
 type Repository struct {
+	// URL is where specs commit to it.
 	URL string
 	// Revision is the hash of the last commit.
 	Revision string

@@ -89,7 +89,7 @@ func (o Options) skip(spec suites.Spec) (result.Outcome, string) {
 	case len(missing) > 0:
 		return result.Unsupported, "the cell lacks " + strings.Join(missing, ", ")
 	case spec.System != "" && o.Target.Systems[spec.System] == target.Access{}:
-		return result.NotRun, fmt.Sprintf("it needs %s, which only a new embedded cluster starts", spec.System)
+		return result.NotRun, fmt.Sprintf("it needs %s, which only a new kind or embedded cluster starts", spec.System)
 	case spec.Disturbs && (o.Target.Shared || o.Faults == nil):
 		return result.NotRun, "it stops a component, which this cluster does not allow"
 	case spec.Unsafe != "" && o.Target.Shared:

@@ -69,7 +69,10 @@ func Obtain(ctx context.Context, store *programs.Store, cell matrix.Cell, provid
 	}, provider.Programs(cell)...)
 
 	for _, system := range others {
-		wanted = append(wanted, system.Programs...)
+		wanted = append(wanted, system.CRDs...)
+		for _, program := range system.Programs {
+			wanted = append(wanted, program.Program)
+		}
 	}
 	names := make([]string, len(wanted))
 	for i, p := range wanted {

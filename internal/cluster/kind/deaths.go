@@ -3,7 +3,6 @@ package kind
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,9 +17,7 @@ const restartTime = 30 * time.Second
 // Deaths implements cluster.Mortal. The kubelet starts a container again, so the run goes on.
 func (c *Cluster) Deaths(ctx context.Context) []result.Disturbance {
 	var deaths []result.Disturbance
-	namespaces := []string{"kube-system", c.rollouts.Namespace, c.gateway.Namespace, c.gateway.Proxy.Namespace}
-	slices.Sort(namespaces)
-	for _, namespace := range slices.Compact(namespaces) {
+	for _, namespace := range c.namespaces() {
 		// An API server that does not answer may be frozen by a spec. That excuses nothing.
 		var pods corev1.PodList
 		if c.client.List(ctx, &pods, client.InNamespace(namespace)) == nil {

@@ -28,6 +28,9 @@ func (c *Cluster) install(ctx context.Context) error {
 	if err == nil {
 		err = c.awaitCell(ctx)
 	}
+	if err == nil {
+		err = c.startSystems(ctx)
+	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

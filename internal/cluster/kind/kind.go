@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -20,6 +22,7 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/systems"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -35,6 +38,8 @@ type Options struct {
 	Log   *progress.Log
 	// Values are laid over ours, in order.
 	Values []matrix.Values
+	// Systems are those that the selected specs need.
+	Systems []systems.System
 	Sources
 }
 
@@ -106,6 +111,20 @@ func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
 		}
 	}
 	return c.target, nil
+}
+
+// products returns the namespaces of all that the cell installs, each with where matrix.yaml names it.
+func (c *Cluster) products() map[string]string {
+	keys := map[string]string{c.rollouts.Namespace: c.rollouts.key, c.gateway.Namespace: c.gateway.key, c.gateway.Proxy.Namespace: c.gateway.key}
+	for _, system := range c.options.Systems {
+		keys[system.Namespace] = fmt.Sprintf("systems[%s]", system.Name)
+	}
+	return keys
+}
+
+// namespaces returns those of the products and of the control plane.
+func (c *Cluster) namespaces() []string {
+	return append([]string{"kube-system"}, slices.Sorted(maps.Keys(c.products()))...)
 }
 
 // kubeconfig is given to every call of kind, which would otherwise edit the user's.

@@ -25,6 +25,11 @@ func (c *Cluster) load(ctx context.Context) error {
 	group.Go(func() error {
 		return withFile(c.options.Plugin, func(plugin io.Reader) error { return c.put(grouped, pluginPath, plugin) })
 	})
+	if len(c.options.Systems) > 0 {
+		group.Go(func() error {
+			return withFile(c.options.Harness, func(harness io.Reader) error { return c.put(grouped, harnessPath, harness) })
+		})
+	}
 	group.Go(func() error {
 		for _, archive := range c.archives {
 			if err := withFile(archive, func(file io.Reader) error { return c.loadImage(grouped, file) }); err != nil {

@@ -18,7 +18,7 @@ func (c *Cluster) CollectLogs(ctx context.Context, dir string) error {
 		return nil
 	}
 	// Each file is a link named POD_NAMESPACE_CONTAINER-ID.log, and a spec's Pods are the spec's to report.
-	namespaces := []string{"kube-system", c.rollouts.Namespace, c.gateway.Namespace, c.gateway.Proxy.Namespace}
+	namespaces := c.namespaces()
 	commands := map[string][]string{"node.log": {"journalctl", "--no-pager"}}
 	listing, err := c.onNode(ctx, nil, "find", "/var/log/containers", "-name", "*.log")
 	failures := []error{err}

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,23 +82,32 @@ func (c *Cluster) gatewayListeners() []providers.Listener {
 // nodePort is fixed for each listener. It lies in the part of the range that Kubernetes hands out last.
 func nodePort(index int) int32 { return 30010 + int32(index) }
 
-// config maps a free loopback port to each listener's nodePort, since macOS cannot reach a node's own address.
+// config maps a free loopback port to the nodePort of each listener and system, since macOS cannot reach a node's own address.
 func (c *Cluster) config() (*v1alpha4.Cluster, error) {
 	node := v1alpha4.Node{Role: v1alpha4.ControlPlaneRole, Image: c.nodeImage()}
-	ports := map[providers.Listener]int32{}
-	for i, listener := range c.gatewayListeners() {
-		address, holder, err := reservePort(listener.Transport())
+	listeners, transports := c.gatewayListeners(), map[int32]corev1.Protocol{}
+	for i, listener := range listeners {
+		transports[nodePort(i)] = listener.Transport()
+	}
+	for i := range c.options.Systems {
+		transports[systemNodePort(i)] = corev1.ProtocolTCP
+	}
+	mapped := map[int32]int32{}
+	for _, port := range slices.Sorted(maps.Keys(transports)) {
+		address, holder, err := reservePort(transports[port])
 		if err != nil {
 			return nil, fmt.Errorf("find a free port: %w", err)
 		}
 		defer func() { _ = holder.Close() }() // held until all are chosen, so that they differ
-		ports[listener] = int32(netip.MustParseAddrPort(address.String()).Port())
+		mapped[port] = int32(netip.MustParseAddrPort(address.String()).Port())
 		node.ExtraPortMappings = append(node.ExtraPortMappings, v1alpha4.PortMapping{
-			ListenAddress: loopback, HostPort: ports[listener],
-			ContainerPort: nodePort(i), Protocol: v1alpha4.PortMappingProtocol(listener.Transport()),
+			ListenAddress: loopback, HostPort: mapped[port], ContainerPort: port, Protocol: v1alpha4.PortMappingProtocol(transports[port]),
 		})
 	}
-	c.target = providers.Target(c.options.Provider, c.options.Cell, c.kubeconfig(), image.LocalName, func(l providers.Listener) int32 { return ports[l] })
+	c.target = providers.Target(c.options.Provider, c.options.Cell, c.kubeconfig(), image.LocalName, func(l providers.Listener) int32 {
+		return mapped[nodePort(slices.Index(listeners, l))]
+	})
+	c.target.Systems = c.systemEntries(mapped)
 	config := &v1alpha4.Cluster{Nodes: []v1alpha4.Node{node}, KubeadmConfigPatches: []string{controlPlanePatch, kubeletPatch}}
 	if c.options.Store.Mirror.Given() {
 		config.ContainerdConfigPatches = []string{mirrorPatch}

@@ -81,7 +81,11 @@ func (c *Cluster) prepare(ctx context.Context) (err error) {
 			return exit.With(exit.Usage, err)
 		}
 	}
-	c.bundles, err = c.options.Store.Get(ctx, programs.GatewayAPI(cell.GatewayAPI), programs.RolloutsManifests(cell.Rollouts.Version))
+	bundles := []programs.Program{programs.GatewayAPI(cell.GatewayAPI), programs.RolloutsManifests(cell.Rollouts.Version)}
+	for _, system := range c.options.Systems {
+		bundles = append(bundles, system.CRDs...)
+	}
+	c.bundles, err = c.options.Store.Get(ctx, bundles...)
 	return err
 }
 

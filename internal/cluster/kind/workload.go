@@ -67,7 +67,7 @@ func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (pod cor
 
 // watchPods calls fail as soon as a product's pod shows that waiting will not help. It returns when ctx ends.
 func (c *Cluster) watchPods(ctx context.Context, fail func(error)) {
-	keys := map[string]string{c.rollouts.Namespace: c.rollouts.key, c.gateway.Namespace: c.gateway.key, c.gateway.Proxy.Namespace: c.gateway.key}
+	keys := c.products()
 	announced := map[string]bool{}
 	for {
 		select {

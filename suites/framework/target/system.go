@@ -12,9 +12,11 @@ const (
 
 // Access is how a spec uses a running system.
 type Access struct {
-	// URL is that of Prometheus, or of the Git server that Argo CD or Flux can read. A PUT of manifests to URL/NAME
-	// commits them to the branch main of the repository at that address, and answers with the commit's hash.
+	// URL is that of Prometheus, or of the Git server that Argo CD or Flux can read, as the cluster's programs reach it.
 	URL string
+	// Entry is the same server as specs reach it. A PUT of manifests to Entry/NAME commits them to the branch main of
+	// the repository URL/NAME, and answers with the commit's hash.
+	Entry string
 	// AnalysisTemplate is the YAML that judges a canary by what Prometheus scrapes on this cell.
 	AnalysisTemplate string
 }
