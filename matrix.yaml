@@ -25,6 +25,7 @@ gatewayAPI: [v1.6.3, v1.7.1, v1.5.1, v1.4.1, v1.3.0, v1.2.1, v0.7.0]
 
 providers:
   - name: traefik
+    title: Traefik
     releases:
       - version: 3.7.1
         needs:
@@ -48,6 +49,7 @@ providers:
         programs: {traefik: 2.11.2}
 
   - name: envoy
+    title: Envoy Gateway
     releases:
       - version: 1.9.1
         needs:
@@ -59,6 +61,7 @@ providers:
           - {repo: "oci://docker.io/envoyproxy", name: gateway-helm, version: v1.9.1}
 
   - name: istio
+    title: Istio
     releases:
       - version: "1.31"
         needs:
@@ -71,6 +74,7 @@ providers:
           - {repo: "https://blob.istio.io/istio-release/charts", name: istiod, version: 1.31.0}
 
   - name: kong
+    title: Kong ${kong}, controller
     releases:
       - version: 3.5.13
         needs:
@@ -88,6 +92,7 @@ providers:
           - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
 
   - name: contour
+    title: Contour
     optional: true
     releases:
       - version: 1.33.8
@@ -99,6 +104,7 @@ providers:
           - {repo: "https://projectcontour.github.io/helm-charts", name: contour, version: 0.7.0}
 
   - name: istio-mesh
+    title: Istio mesh
     optional: true
     releases:
       - version: "1.31"
@@ -126,13 +132,13 @@ cells:
   - {provider: contour, version: 1.33.8, gatewayAPI: v1.6.3}
   - {provider: istio-mesh, version: "1.31", gatewayAPI: v1.6.3}
 
-  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || plugin-will-not-start}
-  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || plugin-will-not-start || tcp || tls-passthrough}
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || features}
+  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || features}
   - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary || cluster-without-v1}
-  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core || tcp || tls-passthrough}
-  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core}
-  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || plugin-will-not-start}
-  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core || header-lifecycle}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core || features}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core || features}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || features}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core || features || header-lifecycle}
   - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
 
   - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, channel: standard, focus: core || argo-cd || flux || analysis}
@@ -145,6 +151,11 @@ cells:
   - {provider: envoy, version: latest, gatewayAPI: v1.6.3}
   - {provider: istio, version: latest, gatewayAPI: v1.6.3}
   - {provider: kong, version: latest, gatewayAPI: v1.6.3}
+
+# The label "features" has one spec for each row of the table.
+grids:
+  - {providers: [traefik, envoy, istio, kong, contour, istio-mesh], across: [gatewayAPI], focus: features}
+  - {providers: [traefik, envoy, istio, kong], across: [rollouts], focus: features}
 
 knownIssues:
   - spec: canary-rule-after-abort

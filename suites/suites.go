@@ -19,7 +19,7 @@ type Spec struct {
 	// ID is the stable name that results, known issues and FOCUS use.
 	ID    string
 	Title string
-	// Topic is the row of the feature table that the spec counts towards.
+	// Topic groups the spec in reports. It is also its row of the feature table, unless UserFeatures names the spec.
 	Topic string
 	// Labels are for FOCUS, besides the ID and one such as topic-rollback.
 	Labels []string
@@ -47,7 +47,7 @@ func (s Spec) AllLabels() []string {
 
 // All returns every spec, in the order of reports.
 func All() []Spec {
-	return slices.Concat(
+	return withSamples(slices.Concat(
 		core(),
 		incidents(),
 		hazards(),
@@ -73,5 +73,5 @@ func All() []Spec {
 		gitOps(),
 		analysis(),
 		soak(),
-	)
+	))
 }

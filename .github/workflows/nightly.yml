@@ -85,7 +85,7 @@ jobs:
           for run in $(gh run list --workflow nightly.yml --branch "$GITHUB_REF_NAME" --status completed --limit 5 --json databaseId --jq '.[].databaseId'); do
             gh run download "$run" --pattern 'result-*' --dir previous && break
           done || echo "No earlier run has results."
-      - run: trueweight report results --previous previous --site site --summary "$GITHUB_STEP_SUMMARY"
+      - run: trueweight report results --previous previous --site site --docs "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY#documentation" --summary "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-pages-artifact@v5
         with: {path: site}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/report"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites"
 )
 
 func newReport() *cobra.Command {
@@ -33,6 +34,7 @@ the exit status: that is the gate's job.`,
 	previous := flags.StringArray("previous", nil, "name the regressions since the results in this `directory`")
 	flags.StringVar(&to.markdown, "markdown", "", "write the table to this Markdown `file`")
 	flags.StringVar(&to.site, "site", "", "write the HTML site, its badges and its JSON into this `directory`")
+	docs := flags.String("docs", "../README.md", "have the site link to the manual at this `address`")
 	flags.StringVar(&to.json, "json", "", "write the table to this JSON `file`")
 	flags.StringVar(&to.summary, "summary", "", "append the table to this `file`, as a GitHub job summary")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -44,6 +46,7 @@ the exit status: that is the gate's job.`,
 		if err != nil {
 			return err
 		}
+		merged.Docs = *docs
 		return to.write(cmd, merged)
 	}
 	cmd.AddCommand(interruptible(newReportChart()))
@@ -66,7 +69,11 @@ func mergeResults(m *matrix.Matrix, paths, previousPaths []string) (*report.Repo
 	if err != nil {
 		return nil, fmt.Errorf("--previous: %w", err)
 	}
-	return report.New(m, results, previous, time.Now())
+	var features []report.Feature
+	for _, feature := range suites.UserFeatures() {
+		features = append(features, report.Feature(feature))
+	}
+	return report.New(m, results, previous, features, time.Now())
 }
 
 type reportOutputs struct{ markdown, site, json, summary string }

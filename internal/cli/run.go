@@ -119,7 +119,8 @@ func (r *runCommand) run(cmd *cobra.Command) error {
 	if r.kept != nil {
 		made := r.kept.Run
 		run.Plugin = "the one in the kept cluster"
-		run.Result.PluginSHA256, run.Result.PluginArgs, run.Result.PluginRBAC = made.PluginSHA256, made.PluginArgs, made.PluginRBAC
+		run.Result.Plugin, run.Result.PluginSHA256 = made.Plugin, made.PluginSHA256
+		run.Result.PluginArgs, run.Result.PluginRBAC = made.PluginArgs, made.PluginRBAC
 		run.Result.Values = made.Values
 		run.On(made.Cluster)
 		return run.Execute(cmd.Context(), r.kept)

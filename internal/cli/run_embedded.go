@@ -16,7 +16,6 @@ import (
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/binfmt"
 	"github.com/trueweight/trueweight/internal/cluster/embedded"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
 	"github.com/trueweight/trueweight/internal/files"
 )
@@ -96,7 +95,7 @@ func (r *runCommand) prepareEmbedded(cmd *cobra.Command, run *cell.Run) (*embedd
 	if err := binfmt.Check(c.Plugin, runtime.GOARCH); err != nil {
 		return nil, fmt.Errorf("%w: build the plugin with `make plugin` or `CGO_ENABLED=0 go install ./cmd/...`", err)
 	}
-	if run.Result.PluginSHA256, err = programs.SHA256(c.Plugin); err != nil {
+	if err := recordPlugin(&run.Result, c.Plugin); err != nil {
 		return nil, err
 	}
 	c.PluginSHA256 = run.Result.PluginSHA256

@@ -10,7 +10,6 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cell"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
@@ -88,6 +87,5 @@ func (r *runCommand) prepareKind(cmd *cobra.Command, run *cell.Run, values []mat
 	if err := c.Preflight(cmd.Context()); err != nil {
 		return nil, err
 	}
-	run.Result.PluginSHA256, err = programs.SHA256(c.Plugin())
-	return c, err
+	return c, recordPlugin(&run.Result, c.Plugin())
 }

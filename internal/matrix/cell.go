@@ -2,9 +2,9 @@ package matrix
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Cell is one combination of versions, with everything that matrix.yaml says about it.
@@ -85,14 +85,28 @@ func (m *Matrix) Filter(q Query) ([]Cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cells = slices.DeleteFunc(cells, func(c Cell) bool { return !q.Fits(c) }); len(cells) > 0 {
-		return cells, nil
+	if fitting := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return !q.Fits(c) }); len(fitting) > 0 {
+		return fitting, nil
 	}
 	// A misspelt value has a better explanation than the one below.
-	if _, err := m.Select(q); err != nil {
+	wanted, err := m.Select(q)
+	if err != nil {
 		return nil, err
 	}
-	return nil, errors.New("no listed cell has all of these values: `trueweight matrix` lists the cells")
+	nearest := slices.MinFunc(cells, func(a, b Cell) int { return wanted.distance(a) - wanted.distance(b) })
+	return nil, fmt.Errorf("no listed cell has all of these values. The nearest is %s. To run the one that you asked for:\n  trueweight run %s",
+		nearest, strings.Join(wanted.Flags(), " "))
+}
+
+// distance counts the differences between two cells. Each outweighs all that follow it among the flags.
+func (c Cell) distance(other Cell) (n int) {
+	theirs := other.Flags()
+	for i, flag := range c.Flags() {
+		if n *= 2; flag != theirs[i] {
+			n++
+		}
+	}
+	return n
 }
 
 // Select returns the cell to run for a query: the first listed cell that fits it, or else an unlisted

@@ -48,7 +48,9 @@ func TestFilter(t *testing.T) {
 	m := fixture(t)
 	g.Expect(m.Filter(Query{Provider: "traefik", Channel: "experimental"})).To(HaveLen(3))
 	g.Expect(m.Filter(Query{Provider: "envoi"})).Error().To(MatchError(`unknown provider "envoi": did you mean "envoy"?`))
-	g.Expect(m.Filter(Query{Provider: "envoy", Channel: "standard"})).Error().To(MatchError(ContainSubstring("no listed cell")))
+	g.Expect(m.Filter(Query{Provider: "envoy", Channel: "standard"})).Error().To(MatchError(And(
+		ContainSubstring("The nearest is envoy 1.10, Gateway API v1.6.3 experimental"),
+		ContainSubstring("trueweight run --provider envoy --provider-version 1.10 --gateway-api v1.6.3 --channel standard"))))
 	g.Expect(m.Filter(Query{Version: "2.11", Channel: "standard"})).Error().To(MatchError(HaveSuffix("use Gateway API up to v0.7, experimental channel")))
 }
 

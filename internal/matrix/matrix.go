@@ -2,7 +2,9 @@
 package matrix
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,14 +25,16 @@ const (
 
 // Matrix is the content of matrix.yaml. The first entry of Kubernetes, Rollouts and GatewayAPI is the default.
 type Matrix struct {
-	Version     int          `yaml:"version"`
-	Etcd        string       `yaml:"etcd"`
-	Kubernetes  []Kubernetes `yaml:"kubernetes"`
-	Rollouts    []Rollouts   `yaml:"rollouts"`
-	GatewayAPI  []string     `yaml:"gatewayAPI"`
-	Providers   []Provider   `yaml:"providers"`
-	Systems     []System     `yaml:"systems"`
+	Version    int          `yaml:"version"`
+	Etcd       string       `yaml:"etcd"`
+	Kubernetes []Kubernetes `yaml:"kubernetes"`
+	Rollouts   []Rollouts   `yaml:"rollouts"`
+	GatewayAPI []string     `yaml:"gatewayAPI"`
+	Providers  []Provider   `yaml:"providers"`
+	Systems    []System     `yaml:"systems"`
+	// Rows are the listed cells, and after Parse those of the grids too.
 	Rows        []Row        `yaml:"cells"`
+	Grids       []Grid       `yaml:"grids"`
 	KnownIssues []KnownIssue `yaml:"knownIssues"`
 	Waivers     []Waiver     `yaml:"waivers"`
 	SetAside    []SetAside   `yaml:"setAside"`
@@ -61,9 +65,31 @@ type Chart struct {
 // Provider lists a gateway's releases, newest first.
 type Provider struct {
 	Name string `yaml:"name"`
+	// Title is the product's name. In it, ${NAME} stands for the version of one of a release's programs.
+	Title string `yaml:"title"`
 	// Optional lets the gate pass although none of the provider's cells is required.
 	Optional bool      `yaml:"optional"`
 	Releases []Release `yaml:"releases"`
+}
+
+// Title names a provider's release as its makers would.
+func (m *Matrix) Title(provider string, release Release) string {
+	if i := slices.IndexFunc(m.Providers, func(p Provider) bool { return p.Name == provider && p.Title != "" }); i >= 0 {
+		provider = strings.ReplaceAll(os.Expand(m.Providers[i].Title, func(program string) string { return release.Programs[program] }), " ,", ",")
+	}
+	return strings.TrimSpace(provider) + " " + release.Version
+}
+
+// CannotStart says why a release does not start on a Gateway API version. It is empty if it does, or is not listed.
+func (m *Matrix) CannotStart(provider, version, gatewayAPI string) string {
+	for _, p := range m.Providers {
+		for i, release := range p.Releases {
+			if p.Name == provider && (release.Version == version || i == 0 && version == Latest) && !release.Needs.GatewayAPI.Contains(gatewayAPI) {
+				return release.Needs.Reason
+			}
+		}
+	}
+	return ""
 }
 
 // System pins the programs of a system, such as Argo CD, that some specs need besides the gateway.
@@ -115,6 +141,8 @@ type Row struct {
 	Rehearsal *Rehearsal `yaml:"rehearse"`
 
 	read []Values
+	// grid is the path of the grid that the row comes from.
+	grid string
 }
 
 // Waiver lets the gate pass without a provider's required cells until it expires.

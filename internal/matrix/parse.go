@@ -133,6 +133,8 @@ func (c *checker) at(path, format string, args ...any) {
 
 func (c *checker) err() error {
 	slices.SortStableFunc(c.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	// The cells of one grid share their problems.
+	c.problems = slices.Compact(c.problems)
 	var errs []error
 	for _, p := range c.problems[:min(len(c.problems), maxProblems)] {
 		errs = append(errs, fmt.Errorf("%s:%d: %s", c.file, p.line, p.text))

@@ -28,7 +28,7 @@ func (m *Matrix) CheckNames(suite Suite) error {
 	for i, row := range m.Rows {
 		// A rehearsal's specs are known only once its manifests are read.
 		if err := suite.CheckFilter(row.Focus); err != nil && row.Rehearsal == nil {
-			c.at(fmt.Sprintf("cells[%d].focus", i), "%v", err)
+			c.at(row.path(i)+".focus", "%v", err)
 		}
 	}
 	cells, err := m.Cells()

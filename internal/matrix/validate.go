@@ -43,6 +43,7 @@ func (c *checker) meaning(m *Matrix) {
 	c.knownIssues(m)
 	c.waivers(m)
 	c.setAside(m)
+	c.grids(m)
 	c.cells(m)
 }
 
@@ -190,7 +191,7 @@ func (c *checker) cells(m *Matrix) {
 	}
 	first, resolved := map[string]int{}, 0
 	for i, row := range m.Rows {
-		path := fmt.Sprintf("cells[%d]", i)
+		path := row.path(i)
 		cell, err := m.resolve(row)
 		if !c.present(path+".provider", row.Provider) || !c.reference(path, err) {
 			continue

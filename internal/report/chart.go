@@ -36,7 +36,9 @@ type step struct {
 	result.Transition
 	Number int
 	// Labelled is false for a step so near the one before that their numbers would overlap.
-	Labelled                   bool
+	Labelled bool
+	// Charted is false for a sample of other requests than the lines describe, such as those with a header.
+	Charted                    bool
 	X, SampleX, Y, LowY, HighY float64
 }
 
@@ -83,6 +85,7 @@ func newChart(spec result.Spec) *chart {
 	lastLabel := math.Inf(-1)
 	for i, t := range spec.Transitions {
 		s := step{Transition: t, Number: i + 1, X: x(t.At), SampleX: x(settled(t)), Y: plotY(t.Measured), LowY: plotY(t.Low), HighY: plotY(t.High)}
+		s.Charted = t.Action() == t.Name
 		if s.Labelled = s.X-lastLabel >= labelRoom; s.Labelled {
 			lastLabel = s.X
 		}

@@ -1,34 +1,61 @@
 package report
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/semver"
 
+	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
 )
 
-// Grid is a table with a name for each row and column.
-type Grid[T any] struct {
-	Columns []string
-	Rows    []Row[T]
-}
-
-// Row has a value for each column of its grid.
+// Row has a value for each column of its table.
 type Row[T any] struct {
 	Name   string
 	Values []T
 }
 
-// at returns the place for a value, and adds the row if it is new.
-func (g *Grid[T]) at(row string, column int) *T {
-	i := slices.IndexFunc(g.Rows, func(r Row[T]) bool { return r.Name == row })
-	if i < 0 {
-		i, g.Rows = len(g.Rows), append(g.Rows, Row[T]{row, make([]T, len(g.Columns))})
+// Grid is gateway release by Gateway API version, newest first.
+type Grid struct {
+	Columns []string
+	Rows    []Row[*Square]
+}
+
+// Square is all runs of one gateway release on one Gateway API version.
+type Square struct {
+	Name, GatewayAPI, Slug string
+	// Entries have the required and the fuller runs first.
+	Entries []*Entry
+	// CannotStart says why the release does not start on that version.
+	CannotStart string
+}
+
+// Ran returns the entries that have specs.
+func (s *Square) Ran() []*Entry {
+	return where(s.Entries, func(e *Entry) bool { return len(e.Specs) > 0 })
+}
+
+// Outcome is the worst of its runs. An issue that they did not meet counts too.
+func (s *Square) Outcome() result.Outcome {
+	for _, outcome := range []result.Outcome{result.Fail, result.Inconclusive, result.KnownIssue, result.Pass} {
+		if slices.ContainsFunc(s.Entries, func(e *Entry) bool {
+			return e.Outcome() == outcome || outcome == result.KnownIssue && e.Outcome() == result.Pass && len(e.Issues) > 0
+		}) {
+			return outcome
+		}
 	}
-	return &g.Rows[i].Values[column]
+	if s.CannotStart != "" {
+		return result.Unsupported
+	}
+	return result.NotRun
+}
+
+func (s *Square) String() string {
+	return map[result.Outcome]string{
+		result.Pass: "✓ works", result.Fail: "✗ failures", result.KnownIssue: "△ known issues", result.Inconclusive: "? inconclusive",
+		result.Unsupported: "∅ cannot start", result.NotRun: "○ not tested",
+	}[s.Outcome()]
 }
 
 // byProvider groups the entries, in the order of the matrix.
@@ -44,20 +71,42 @@ func (report *Report) byProvider() [][]*Entry {
 	return groups
 }
 
-// Versions is provider version by Gateway API version, newest first.
-func (report *Report) Versions() Grid[[]*Entry] {
-	var grid Grid[[]*Entry]
+// layOut gives every release that has an entry a square for every version.
+func (report *Report) layOut(m *matrix.Matrix, versions []string) {
+	grid := &report.Grid
 	for _, entry := range report.Entries {
-		grid.Columns = append(grid.Columns, entry.Cell.GatewayAPI)
+		versions = append(slices.Clip(versions), entry.Cell.GatewayAPI)
 	}
-	semver.Sort(grid.Columns)
-	grid.Columns = slices.Compact(grid.Columns)
+	semver.Sort(versions)
+	grid.Columns = slices.Compact(versions)
 	slices.Reverse(grid.Columns)
 	for _, entry := range slices.Concat(report.byProvider()...) {
-		place := grid.at(entry.Name(), slices.Index(grid.Columns, entry.Cell.GatewayAPI))
-		*place = append(*place, entry)
+		i := slices.IndexFunc(grid.Rows, func(r Row[*Square]) bool { return r.Name == entry.Name })
+		if i < 0 {
+			i, grid.Rows = len(grid.Rows), append(grid.Rows, Row[*Square]{Name: entry.Name})
+			for _, version := range grid.Columns {
+				grid.Rows[i].Values = append(grid.Rows[i].Values, &Square{
+					Name: entry.Name, GatewayAPI: version, CannotStart: m.CannotStart(entry.Cell.Provider, entry.Cell.Release.Version, version),
+				})
+			}
+		}
+		square := grid.Rows[i].Values[slices.Index(grid.Columns, entry.Cell.GatewayAPI)]
+		// The first entry's slug is unique among the squares too.
+		square.Slug, square.Entries, entry.Square = cmp.Or(square.Slug, entry.Slug), append(square.Entries, entry), square
+		slices.SortStableFunc(square.Entries, func(a, b *Entry) int {
+			return cmp.Or(ahead(a.Cell.Required, b.Cell.Required), len(b.Specs)-len(a.Specs))
+		})
 	}
-	return grid
+}
+
+func ahead(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }
 
 // Flagships has the entry that speaks for each provider. That is one of its required cells, or failing that of its
@@ -75,46 +124,33 @@ func (report *Report) Flagships() []*Entry {
 	return flagships
 }
 
-// Support is the specs of one topic in one cell.
-type Support struct {
-	Entry *Entry
-	Specs []result.Spec
+// ByGateway has a column for the square of each provider's flagship.
+func (report *Report) ByGateway() Table {
+	var columns []Column
+	for _, entry := range report.Flagships() {
+		columns = append(columns, Column{entry.Name + " on " + entry.Cell.GatewayAPI, entry.Square.Entries})
+	}
+	return report.table(columns)
 }
 
-// Features is topic by provider.
-func (report *Report) Features() Grid[Support] {
-	flagships := report.Flagships()
-	var grid Grid[Support]
-	for _, entry := range flagships {
-		grid.Columns = append(grid.Columns, entry.Name())
-	}
-	for column, entry := range flagships {
-		for _, spec := range entry.Specs {
-			place := grid.at(spec.Topic, column)
-			place.Entry, place.Specs = entry, append(place.Specs, spec)
+// ByVersion has a column for each of a release's squares that has a result.
+func (report *Report) ByVersion(squares []*Square) Table {
+	var columns []Column
+	for _, square := range squares {
+		if ran := square.Ran(); len(ran) > 0 {
+			columns = append(columns, Column{square.GatewayAPI, ran})
 		}
 	}
-	slices.SortFunc(grid.Rows, func(a, b Row[Support]) int { return strings.Compare(a.Name, b.Name) })
-	return grid
+	return report.table(columns)
 }
 
-// Telling is the spec that decides the topic's outcome.
-func (s Support) Telling() result.Spec {
-	for _, outcome := range []result.Outcome{result.Fail, result.Inconclusive, result.KnownIssue, result.NotRun, result.Pass, result.Unsupported} {
-		if i := slices.IndexFunc(s.Specs, func(spec result.Spec) bool { return spec.Outcome == outcome }); i >= 0 {
-			return s.Specs[i]
-		}
+// ByRun has a column for each of a square's runs.
+func (report *Report) ByRun(square *Square) Table {
+	var columns []Column
+	for _, entry := range square.Ran() {
+		columns = append(columns, Column{"Rollouts " + entry.Cell.Rollouts.Version, []*Entry{entry}})
 	}
-	return result.Spec{Outcome: result.NotRun}
-}
-
-// Share says how many of the topic's specs had its outcome, unless all did.
-func (s Support) Share() string {
-	n := (&result.Result{Specs: s.Specs}).Count(s.Telling().Outcome)
-	if n == len(s.Specs) {
-		return ""
-	}
-	return fmt.Sprintf("%d of %d", n, len(s.Specs))
+	return report.table(columns)
 }
 
 // mark gives an outcome a shape, so that it does not rest on colour.

@@ -33,6 +33,7 @@ type (
 		Cluster         string             `json:"cluster,omitempty"`
 		Attempt         string             `json:"attempt,omitempty"`
 		Date            string             `json:"date,omitempty"`
+		Plugin          string             `json:"plugin,omitempty"`
 		PluginSHA256    string             `json:"pluginSHA256,omitempty"`
 		Command         string             `json:"command"`
 		Components      []result.Component `json:"components,omitempty"`
@@ -64,7 +65,7 @@ func (report *Report) JSON() ([]byte, error) {
 			GatewayAPI: e.Cell.GatewayAPI, Channel: string(e.Cell.Channel), Rollouts: e.Cell.Rollouts.Version,
 			Kubernetes: e.Cell.Kubernetes.Version, Required: e.Cell.Required,
 			Outcome: e.Outcome(), Summary: e.Summary(), Outdated: e.Outdated, Focus: e.Focus,
-			Cluster: e.Cluster, Date: e.Date(), PluginSHA256: e.PluginSHA256, Command: e.Command, Components: e.Components,
+			Cluster: e.Cluster, Date: e.Date(), Plugin: e.Plugin, PluginSHA256: e.PluginSHA256, Command: e.Command, Components: e.Components,
 		}
 		if cell.Date != "" {
 			cell.Attempt = e.Attempt()

@@ -76,7 +76,7 @@ func losses(before *result.Result, now *Entry) []string {
 		i := slices.IndexFunc(before.Specs, func(s result.Spec) bool { return s.ID == spec.ID })
 		switch {
 		case i < 0 && wasGreen && spec.Outcome == result.Fail:
-			lost = append(lost, spec.ID+" is new and fails")
+			lost = append(lost, spec.ID+" fails, and did not run last time")
 		case i >= 0 && worse(before.Specs[i].Outcome, spec.Outcome):
 			lost = append(lost, fmt.Sprintf("%s went from %s to %s", spec.ID, before.Specs[i].Outcome, spec.Outcome))
 		}

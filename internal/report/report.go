@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,13 +20,24 @@ type Report struct {
 	Regressions []Regression
 	Waivers     []Waiver
 	SetAside    []SetAside
+	Grid        Grid
+	Issues      []*Issue
+	// Docs is where the site links to the manual.
+	Docs string
+
+	features []Feature
 }
 
 // Entry is one cell on one type of cluster.
 type Entry struct {
 	// Slug is unique in the report, and safe as a file name and as an anchor.
 	Slug string
+	// Name is the gateway's product name, with its version.
+	Name string
 	*result.Result
+	Square *Square
+	// Issues are those that are declared for it.
+	Issues []*Issue
 	// Outdated says what the matrix has changed about the cell since it ran.
 	Outdated string
 	Waived   bool
@@ -40,7 +52,7 @@ type Waiver struct {
 }
 
 // New merges results. Where a cell ran twice on one type of cluster, a failure stands, or else the fuller run.
-func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*Report, error) {
+func New(m *matrix.Matrix, results, previous []*result.Result, features []Feature, now time.Time) (*Report, error) {
 	cells, err := m.Cells()
 	if err != nil {
 		return nil, err
@@ -78,6 +90,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*
 		report.add(r, false)
 	}
 	for _, entry := range report.Entries {
+		entry.Name = m.Title(entry.Cell.Provider, entry.Cell.Release)
 		later := map[string]bool{}
 		for _, r := range gate.Attempts(m, entry.Cell, results) {
 			if r.Cluster == entry.Cluster && r.Started.After(entry.Started) {
@@ -86,6 +99,13 @@ func New(m *matrix.Matrix, results, previous []*result.Result, now time.Time) (*
 		}
 		entry.Later = len(later)
 	}
+	versions := m.GatewayAPI
+	if onlyRehearsals {
+		features, versions = nil, nil
+	}
+	report.features = withTopics(features, report.Entries)
+	report.layOut(m, versions)
+	report.collectIssues()
 	report.Regressions = regressions(report.Entries, shown(m, cells, previous))
 	return report, nil
 }
@@ -111,8 +131,15 @@ func where[T any](items []T, holds func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !holds(item) })
 }
 
-// Name is the provider and its version.
-func (e *Entry) Name() string { return e.Cell.Provider + " " + e.Cell.Release.Version }
+// Title tells the entry from every other.
+func (e *Entry) Title() string {
+	return fmt.Sprintf("%s on Gateway API %s (%s)", e.Name, e.Cell.GatewayAPI, e.Setting())
+}
+
+// PluginName names the plugin under test. A result of an older release has only its hash.
+func (e *Entry) PluginName() string {
+	return fmt.Sprintf("%s (SHA-256 %.12s)", cmp.Or(e.Plugin, "a plugin"), e.PluginSHA256)
+}
 
 // Date is the day of the run, or nothing if there was none.
 func (e *Entry) Date() string {
@@ -150,15 +177,12 @@ func (e *Entry) History() string {
 
 // Setting is what sets the entry apart in the grid, besides its row and column.
 func (e *Entry) Setting() string {
-	parts := []string{string(e.Cell.Channel), "Rollouts " + e.Cell.Rollouts.Version}
+	parts := []string{string(e.Cell.Channel) + " CRDs", "Rollouts " + e.Cell.Rollouts.Version}
 	if e.Cell.Rehearsal != nil {
 		parts = append(parts, "rehearsal")
 	}
-	if e.Focus != "" {
-		parts = append(parts, "only "+e.Focus)
-	}
 	if e.NotRun == "" {
-		parts = append(parts, e.Cluster, e.Date())
+		parts = append(parts, e.Cluster)
 	}
 	if e.Outdated != "" {
 		parts = append(parts, "outdated")
@@ -188,14 +212,14 @@ func (report *Report) Findings(outcome result.Outcome) []Finding {
 	return findings
 }
 
-// Caveats lists, once each, the components that were not as their makers ship them.
-func (report *Report) Caveats() []string {
-	var caveats []string
-	for _, entry := range report.Entries {
-		caveats = append(caveats, entry.Caveats()...)
-	}
-	slices.Sort(caveats)
-	return slices.Compact(caveats)
+// Failed lists the runs that failed, whether or not they did before.
+func (report *Report) Failed() []*Entry {
+	return where(report.Entries, func(e *Entry) bool { return e.Outcome() == result.Fail })
+}
+
+// Plugins names those that were tested, each once.
+func (report *Report) Plugins() []string {
+	return once(where(report.Entries, func(e *Entry) bool { return e.PluginSHA256 != "" }), (*Entry).PluginName)
 }
 
 // Tally counts the cells by outcome.

@@ -23,9 +23,14 @@ import (
 
 const hostile = "<script>document.title='hacked'</script><img src=x> **b** [l](u) `c` a|b\n# h\x1b ``` &lt; https://x.example"
 
+var features = []report.Feature{
+	{Name: "Steps", Specs: []string{"canary"}},
+	{Name: "Mirroring", Specs: []string{"mirror", "mirror-refused"}},
+}
+
 func merge(t *testing.T, m *matrix.Matrix, results, previous []*result.Result) *report.Report {
 	t.Helper()
-	merged, err := report.New(m, results, previous, resulttest.Now)
+	merged, err := report.New(m, results, previous, features, resulttest.Now)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return merged
 }
@@ -46,7 +51,7 @@ func withText(cell matrix.Cell, text string) *result.Result {
 	s := &r.Specs[0]
 	s.ID, s.Title, s.Topic, s.Notes, s.Transitions[0].Name = text, text, text, []string{text}, text
 	s.Failures = []result.Failure{{Check: text, Message: text}}
-	r.Specs[1].Outcome, r.Specs[1].Reason = result.KnownIssue, text
+	r.Specs[1].Outcome, r.Specs[1].Reason, r.Plugin = result.KnownIssue, text, text
 	return r
 }
 
@@ -61,13 +66,14 @@ func TestMarkdownShowsWhatRanAndWhatDidNot(t *testing.T) {
 	page := markdown(t, merge(t, m, []*result.Result{old, alpha}, nil))
 	for _, want := range []string{
 		"Cells: 1 fail, 1 known issue, 2 not run.",
-		"| Provider | v1.6.3 | v1.5.1 |",
-		"<sub>experimental, Rollouts v1.10.1, embedded, 2026-03-01</sub> | [✗ fail]",
-		"<sub>experimental, Rollouts v1.10.1, waived</sub> |  |",
-		"| Canary | ✓ pass (1 of 2) | ○ not run |\n| Mirror | △ known issue | ○ not run |",
-		"| canary | share: wanted 20%, saw 50%", "| mirror | it drops copies |",
+		"> **These runs failed:** [alpha 1.0.0 on Gateway API v1.5.1 (standard CRDs, Rollouts v1.10.1, embedded, outdated)]",
+		"| Gateway | v1.6.3 | v1.5.1 |",
+		"| alpha 1.0.0 | [△ known issues](#features-0) | [✗ failures](#features-0) |",
+		") | ○ not tested |",
+		"| Steps | ✓ yes | ✗ no, it fails<br><sub>canary</sub> |\n| Mirroring | △ known issue, partly tested [1](#issue-1) | ✓ yes, partly tested |\n| Canary | ∅ no | ○ not tested |",
+		"| canary | share: wanted 20%, saw 50%", "| alpha 1.0.0 | it drops copies | mirror |",
 		"| beta | 2026-03-01 | no licence |\n| alpha | 2026-01-01 (expired) | old |",
-		"- alpha 1.0.0: not its makers' package", "Outdated: etcd was v3.5.0 and is now v3.6.17.",
+		"- alpha 1.0.0: not its makers' package. This holds for [alpha 1.0.0 on Gateway API v1.6.3", "Outdated: etcd was v3.5.0 and is now v3.6.17.",
 		"**○ not run**: it has no result. Required for a release, but waived.\n\n```sh\ntrueweight run --provider beta --provider-version 2.0.0 ",
 	} {
 		NewWithT(t).Expect(page).To(ContainSubstring(want))
@@ -124,8 +130,8 @@ func TestRegressions(t *testing.T) {
 			before.Cell.GatewayAPI = "v1.5.1"
 			resulttest.Fail(now)
 		},
-		"mirror went from pass to unsupported. No component changed.": func(_, now *result.Result) { now.Specs[1].Outcome = result.Unsupported },
-		"canary is new and fails. No component changed.":              func(before, now *result.Result) { before.Specs = before.Specs[1:]; resulttest.Fail(now) },
+		"mirror went from pass to unsupported. No component changed.":    func(_, now *result.Result) { now.Specs[1].Outcome = result.Unsupported },
+		"canary fails, and did not run last time. No component changed.": func(before, now *result.Result) { before.Specs = before.Specs[1:]; resulttest.Fail(now) },
 		"now cannot: the chart did not install. No component changed.": func(_, now *result.Result) {
 			now.NotRun, now.Specs, now.Components = "the chart did not install", nil, nil
 		},
@@ -160,6 +166,7 @@ func TestChart(t *testing.T) {
 		spec.Timeline[i].At += 30
 	}
 	spec.Transitions[0].At, spec.Transitions[1].At = 31, 33
+	spec.Transitions = append(spec.Transitions, result.Transition{Name: "promote (testers)", Probe: "testers", At: 32, Requested: 1, Measured: 1, Answers: 7777})
 	svg, err := report.Chart(r, "canary")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(string(svg)).To(And(
@@ -167,7 +174,7 @@ func TestChart(t *testing.T) {
 		ContainSubstring(`class="measured" d="M12.5 100h0L37.5 90h0M87.5 100h0"`),
 		ContainSubstring(`class="abort" x1="75%"`), ContainSubstring(`x="25%" y="202" text-anchor="middle">31 s`),
 		ContainSubstring(`class="failed" x="62.5%" y="232"`), ContainSubstring(`class="failed" x="87.5%" y="268"`),
-		ContainSubstring("Neighbours: 7 of 100 requests failed")))
+		ContainSubstring("Neighbours: 7 of 100 requests failed"), ContainSubstring("3000 answers</title></circle>"), Not(ContainSubstring("7777 answers</title></circle>"))))
 
 	decoder := xml.NewDecoder(bytes.NewReader(svg))
 	for token, err := decoder.Token(); !errors.Is(err, io.EOF); token, err = decoder.Token() {

@@ -18,11 +18,31 @@ import (
 var siteTemplates = template.Must(template.New("").Funcs(template.FuncMap{
 	"mark": mark, "join": strings.Join, "chart": newChart, "percent": percent, "oneLine": oneLine,
 	"slug":    slug,
-	"outcome": func(outcome result.Outcome) result.Outcome { return outcome },
 	"class":   func(outcome result.Outcome) string { return slug(string(outcome)) },
 	"seconds": func(seconds float64) string { return fmt.Sprintf("%.1f s", seconds) },
+	"page":    func(root string, table Table) tableOnPage { return tableOnPage{table, root} },
 	"row":     func(first, i int) int { return first + 18*i },
 }).ParseFS(templates, "templates/*.html", "templates/*.svg", "templates/*.css"))
+
+// tableOnPage is a table, with the way from its page to the site's root.
+type tableOnPage struct {
+	Table
+	Root string
+}
+
+// squarePage answers for every feature on one square.
+type squarePage struct {
+	Square *Square
+	Table  Table
+	Issues []*Issue
+}
+
+func (report *Report) squarePage(square *Square) ([]byte, error) {
+	issues := where(report.Issues, func(issue *Issue) bool {
+		return slices.ContainsFunc(issue.Declared, func(e *Entry) bool { return e.Square == square })
+	})
+	return render("square.html", squarePage{square, report.ByRun(square), issues})
+}
 
 func render[T any](name string, data T) ([]byte, error) {
 	var out bytes.Buffer
@@ -40,6 +60,7 @@ func (report *Report) WriteSite(dir string) error {
 	}
 	for _, entry := range report.Entries {
 		makers["cells/"+entry.Slug+".html"] = func() ([]byte, error) { return render("cell.html", entry) }
+		makers["features/"+entry.Square.Slug+".html"] = func() ([]byte, error) { return report.squarePage(entry.Square) }
 	}
 	for _, entry := range report.Flagships() {
 		makers["badges/"+slug(entry.Cell.Provider)+".svg"] = func() ([]byte, error) { return render("badge.svg", newBadge(entry)) }
@@ -68,7 +89,7 @@ func Chart(r *result.Result, id string) ([]byte, error) {
 			return render("standalone.svg", struct {
 				Entry *Entry
 				Chart *chart
-			}{&Entry{Result: r}, c})
+			}{&Entry{Result: r, Name: r.Cell.Provider + " " + r.Cell.Release.Version}, c})
 		}
 		if c != nil {
 			charted = append(charted, spec.ID)
@@ -88,7 +109,7 @@ type badge struct {
 
 func newBadge(entry *Entry) badge {
 	width := func(text string) int { return 7*utf8.RuneCountInString(text) + 12 }
-	b := badge{Name: oneLine(entry.Name()), Outcome: mark(entry.Outcome())}
+	b := badge{Name: oneLine(entry.Name), Outcome: mark(entry.Outcome())}
 	if entry.Focus != "" && len(entry.Specs) > 0 {
 		b.Outcome += " (some specs)"
 	}

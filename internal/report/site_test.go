@@ -26,11 +26,11 @@ func writeSite(t *testing.T) (dir string, pages []string) {
 	m, cells := resulttest.Matrix(t)
 	results := []*result.Result{resulttest.Passing(cells[0]), resulttest.Fail(resulttest.Passing(cells[2])), withText(cells[1], hostile)}
 	merged := merge(t, m, results, []*result.Result{resulttest.Passing(cells[2])})
-	dir = t.TempDir()
+	dir, merged.Docs = t.TempDir(), "index.html"
 	NewWithT(t).Expect(merged.WriteSite(dir)).To(Succeed())
 	pages = []string{"index.html"}
 	for _, entry := range merged.Entries {
-		pages = append(pages, "cells/"+entry.Slug+".html")
+		pages = append(pages, "cells/"+entry.Slug+".html", "features/"+entry.Square.Slug+".html")
 	}
 	return dir, pages
 }
@@ -57,6 +57,7 @@ func TestSiteIsSelfContainedAndItsLinksLead(t *testing.T) {
 			}
 		}
 	}
+	g.Expect(os.ReadFile(filepath.Join(dir, "index.html"))).To(ContainSubstring("These runs failed"))
 	g.Expect(os.ReadFile(filepath.Join(dir, "badges/alpha.svg"))).To(ContainSubstring("alpha 1.0.0: ✓ pass"))
 	g.Expect(os.ReadFile(filepath.Join(dir, "badges/beta.svg"))).To(ContainSubstring("beta 2.0.0: ○ not run"))
 }

@@ -26,6 +26,8 @@ type Result struct {
 	Components []Component `json:"components"`
 	// PluginSHA256 is empty when the plugin is unknown, as on an existing cluster.
 	PluginSHA256 string `json:"pluginSHA256,omitempty"`
+	// Plugin names that binary to a person.
+	Plugin string `json:"plugin,omitempty"`
 	// PluginArgs are the plugin's flags, and PluginRBAC the file that granted its rights in place of those in deploy/.
 	PluginArgs []string `json:"pluginArgs,omitempty"`
 	PluginRBAC string   `json:"pluginRBAC,omitempty"`

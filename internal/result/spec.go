@@ -16,7 +16,7 @@ type Spec struct {
 	ID     string   `json:"id"`
 	Title  string   `json:"title"`
 	Labels []string `json:"labels,omitempty"`
-	// Topic is the row of the feature table that the spec counts towards.
+	// Topic is the row of the feature table for a spec that no feature names.
 	Topic   string  `json:"topic"`
 	Outcome Outcome `json:"outcome"`
 	// Reason explains a known issue, or why the spec is unsupported, inconclusive or was not run.
@@ -91,8 +91,10 @@ type Tick struct {
 type Probe struct {
 	Name      string `json:"name"`
 	Neighbour bool   `json:"neighbour,omitempty"`
-	Requests  int    `json:"requests"`
-	Failed    int    `json:"failed"`
+	// Check is the one that its failed requests count under.
+	Check    string `json:"check,omitempty"`
+	Requests int    `json:"requests"`
+	Failed   int    `json:"failed"`
 	// Excused counts the failures inside a window that the spec declared beforehand. Failed excludes them.
 	Excused int `json:"excused,omitempty"`
 }

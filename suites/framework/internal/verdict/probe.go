@@ -34,7 +34,7 @@ type Probe struct {
 // Judge returns a probe's totals, a failure for each check that its requests broke, and one for the first
 // transition that it did not cover.
 func (t Timeline) Judge(p Probe, ended time.Time) (result.Probe, []result.Failure) {
-	totals := result.Probe{Name: p.Name, Neighbour: p.Neighbour, Requests: len(p.Records)}
+	totals := result.Probe{Name: p.Name, Neighbour: p.Neighbour, Check: p.checkOf(traffic.Record{}), Requests: len(p.Records)}
 	byCheck := map[string][]traffic.Record{}
 	for _, record := range p.Records {
 		if record.Failed() {

@@ -44,7 +44,7 @@ func TestOneFailedRequestFailsUnlessExcused(t *testing.T) {
 
 	probe.Records[8*perSecond].Err = traffic.StatusError(502)
 	totals, failures := timeline.Judge(probe, at(10))
-	g.Expect(totals).To(Equal(result.Probe{Name: "app", Requests: 250, Failed: 1, Excused: 1}))
+	g.Expect(totals).To(Equal(result.Probe{Name: "app", Check: FailedRequests, Requests: 250, Failed: 1, Excused: 1}))
 	g.Expect(failures).To(ConsistOf(result.Failure{Check: FailedRequests, Requests: 1,
 		Message: `app: wanted no failed request; saw 1 of 250, from 8.0 s (2.0 s after "abort") to 8.0 s; the first: status 502`}))
 }
