@@ -166,8 +166,8 @@ knownIssues:
     atMost: 88
     reason: >-
       After an abort the Rollouts controller flips the canary Service's selector in a loop, and can point it at pods that it
-      has just scaled down. A user's rule with only that Service then gets 503: 64 of 523 requests did on Kong, which served
-      the empty Service for 3 s. Use a setHeaderRoute step instead, whose rule goes with the abort.
+      has just scaled down. A user's rule with only that Service then gets 503 until the gateway
+      catches up. Use a setHeaderRoute step instead, whose rule goes with the abort.
   - spec: one-percent-on-ten-pods
     check: split
     provider: kong
@@ -183,7 +183,7 @@ knownIssues:
     version: 3.1.3
     reason: >-
       When a rule's two Services select the same pods, this controller sends Kong duplicate targets and Kong rejects all
-      later config. All three neighbours answered 502 once their pod was replaced. Upgrade the controller to 3.1.4 or later,
+      later config. Other routes then answer 502 once their pods are replaced. Upgrade the controller to 3.1.4 or later,
       or set canaryBackend to onDemand.
   # The outage lasts until the spec gives up after 45 s, in which each neighbour lost 996 requests. 1,100 are 50 s.
   - {<<: *duplicate-targets-on-kong, check: neighbour-requests, atMost: 1100}
@@ -193,7 +193,7 @@ knownIssues:
     provider: traefik
     version: 2.11.2
     reason: >-
-      A Service with no endpoints, even at weight 0, makes its own route and all three neighbours answer 404.
+      A Service with no endpoints, even at weight 0, makes its own route and other routes answer 404.
       Upgrade Traefik, or set canaryBackend to onDemand.
   # As above: the route and each neighbour lost 996 requests.
   - {<<: *empty-service-on-traefik, check: failed-requests, atMost: 1100}
@@ -206,8 +206,7 @@ knownIssues:
     atMost: 10
     reason: >-
       Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
-      that meets a header rule just as it is added or removed gets 503, which Envoy counts as no_cluster. Every spec with a
-      header route is open to this. Ordinary requests are still judged.
+      that meets a header rule or a sticky rule just as it is added, moved or removed can get 503.
   - spec: mirror
     check: failed-requests
     provider: envoy
@@ -215,7 +214,7 @@ knownIssues:
     atMost: 10
     reason: >-
       A mirror rule has a cluster of its own in Envoy, like a header rule, but it serves ordinary requests. One that meets the
-      rule just as it is added or removed gets 503 (no_cluster): 1 of 6,321 did.
+      rule just as it is added or removed can get 503.
   - spec: header-lifecycle
     check: neighbour-requests
     provider: envoy
@@ -223,7 +222,7 @@ knownIssues:
     atMost: 10
     reason: >-
       Envoy Gateway names a cluster after its rule's index, so a user's rule changes cluster when a rule before it comes
-      or goes, such as a header rule: 2 of 945 requests got 503. Do not append rules to a route in the middle of a canary.
+      or goes, such as a header rule, and a request can then get 503. Do not append rules to a route in the middle of a canary.
   - spec: header-lifecycle
     check: wrong-backend
     provider: envoy
@@ -231,7 +230,7 @@ knownIssues:
     atMost: 10
     reason: >-
       When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
-      1 of 3,652 requests with that header reached the user's backend. Do not append rules to a route in the middle of a canary.
+      A request with that header can then reach the user's backend. Do not append rules to a route in the middle of a canary.
   - spec: stable-listed-twice
     check: split
     provider: envoy
@@ -246,7 +245,7 @@ knownIssues:
     intermittent: true
     atMost: 10
     reason: >-
-      A datagram that is under way when the weights change can be lost: 1 of 3,830 was, sent 12 ms after stable lost its
-      weight. The likely cause is that Envoy ends the sessions of a host that leaves the cluster. Shares are still judged.
+      A datagram that is under way when the weights change can be lost. The likely cause is that Envoy ends the
+      sessions of a host that leaves the cluster.
 
 waivers: []

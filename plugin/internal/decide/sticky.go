@@ -10,7 +10,7 @@ import (
 
 // cookieControllers are those of the gateways on which the spec sticky-cookie passes. No feature name covers a response
 // header on one backend, and some gateways give it to every route that has the same Service.
-var cookieControllers = []string{"istio.io/gateway-controller", "gateway.envoyproxy.io/gatewayclass-controller", "projectcontour.io/gateway-controller"}
+var cookieControllers = []string{"istio.io/gateway-controller", "projectcontour.io/gateway-controller"}
 
 // chooseSticky asks for pins while a canary goes forward, and until its promotion has moved the traffic back.
 // The way back gets none, so they go in its first write.
