@@ -247,5 +247,13 @@ knownIssues:
     reason: >-
       A datagram that is under way when the weights change can be lost. The likely cause is that Envoy ends the
       sessions of a host that leaves the cluster.
+  - specs: [experiment, experiment-cut-short, experiment-plugin-killed, on-demand, neighbours-freeze-on-demand, empty-canary-on-demand]
+    check: failed-requests
+    provider: contour
+    intermittent: true
+    atMost: 10
+    reason: >-
+      Contour sends Envoy routes and clusters on separate streams, in no fixed order. So a request can get 503 just as a Service
+      joins or leaves a rule, as an experiment's does, or the canary's with onDemand. List the canary Service in the rule yourself.
 
 waivers: []

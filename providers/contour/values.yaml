@@ -2,7 +2,8 @@
 configInline:
   gateway:
     gatewayRef: {namespace: gateway, name: trueweight}
-  accesslog-level: disabled
+  # Only failed requests are logged, each with Envoy's reason.
+  accesslog-level: critical
 contour:
   {{- with .Version }}
   image: {tag: v{{ . }}}
