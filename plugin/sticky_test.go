@@ -20,7 +20,7 @@ const (
 )
 
 // pattern returns the regex of one of the route's added rules.
-func (rt *route) pattern(rule int) string { return rt.rules()[rule].Matches[0].Headers[0].Value }
+func (rt *route) firstPin() string { return rt.rules()[1].Matches[0].Headers[0].Value }
 
 func TestPinsFollowTheWeightAndComeAfterHeaderRules(t *testing.T) {
 	r := newRig(t, byHeader, `setWeight: 10`, header("beta", "exact: a"), `setWeight: 100`)
@@ -65,13 +65,13 @@ func TestAllRoutesOfAnAttemptChooseTheSameClientsAndARetryOthers(t *testing.T) {
 	for attempt := range 3 {
 		r.ro.Status.Abort, r.ro.Status.AbortedAt = false, nil
 		r.ok(r.setWeight(10))
-		first := web.pattern(1)
+		first := web.firstPin()
 		r.Expect(seen).NotTo(ContainElement(first))
 		seen = append(seen, first)
 		// Neither a sync nor a canary that is away for a moment is a new attempt.
 		api.sync()
 		r.ok(r.setWeight(0), r.setWeight(10))
-		r.Expect([]string{web.pattern(1), api.pattern(1)}).To(HaveEach(first))
+		r.Expect([]string{web.firstPin(), api.firstPin()}).To(HaveEach(first))
 
 		r.aborted().ro.Status.AbortedAt = &metav1.Time{Time: time.Unix(int64(1e9+attempt), 0)}
 		r.settle()
@@ -156,6 +156,6 @@ func TestTheExampleOfACanaryByCookieTakesOnlyThatCookie(t *testing.T) {
 		"canary=always": true, "a=b; canary=always": true, "canary=always; a=b": true,
 		"canary=never": false, "notcanary=always": false, "canary=always2": false, "a=canary=always": false,
 	} {
-		r.Expect(regexp.MatchString(web.pattern(1), cookies)).To(Equal(want), cookies)
+		r.Expect(regexp.MatchString(web.firstPin(), cookies)).To(Equal(want), cookies)
 	}
 }

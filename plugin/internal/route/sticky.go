@@ -117,10 +117,10 @@ func (p *planner) pinRule(source rule, header condition, split Split) added {
 		matches = append(matches, narrowed.encode())
 	}
 	copied.setChildren("matches", matches)
-	switch {
-	case split.Canary == 0:
+	switch split.Canary {
+	case 0:
 		copied.setBackends(p.refs(copied.rule, p.Stable))
-	case split.Canary == split.Max:
+	case split.Max:
 		copied.setBackends(p.refs(copied.rule, p.Canary))
 	default:
 		weights := split.weights()
