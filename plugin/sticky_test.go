@@ -19,7 +19,7 @@ const (
 	anyCookie = `{httpRoute: web, sticky: {cookie: {anyGateway: true}}}`
 )
 
-// pattern returns the regex of one of the route's added rules.
+// firstPin returns the regex of the first rule that was added to the route.
 func (rt *route) firstPin() string { return rt.rules()[1].Matches[0].Headers[0].Value }
 
 func TestPinsFollowTheWeightAndComeAfterHeaderRules(t *testing.T) {

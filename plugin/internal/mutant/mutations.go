@@ -57,7 +57,7 @@ var mutations = map[string]mutation{
 	"neighbour-route-edited": {before: editNeighbourRoutes},
 	"neighbour-rule-deleted": {before: only(firstStep, deleteNeighbourRules)},
 	"header-rule-leaked":     {feign: aborted, before: abortTo(0)},
-	"clients-drift":          {after: dropStablePins, unverified: true},
+	"clients-drift":          {after: only(paused, dropStablePins)},
 	"pins-outlive-abort":     {feign: aborted, before: abortTo(0)},
 	"step-left":              {feign: firstPause, before: endFirstPause},
 	"nothing-done":           {feign: func(*v1alpha1.Rollout) bool { return true }},
@@ -81,6 +81,8 @@ var mutations = map[string]mutation{
 }
 
 func aborted(ro *v1alpha1.Rollout) bool { return ro.Status.Abort }
+
+func paused(ro *v1alpha1.Rollout, _ int32) bool { return len(ro.Status.PauseConditions) > 0 }
 
 func firstPause(ro *v1alpha1.Rollout) bool { return ptr.Deref(ro.Status.CurrentStepIndex, 0) <= 1 }
 
