@@ -66,6 +66,7 @@ spec:
               - headerName: Cookie
                 headerValue: {regex: "^(.*; *)?canary=always(;.*)?$"}
         - pause: {}
-        - setCanaryScale: {matchTrafficWeight: true}
+        # Not matchTrafficWeight: the weight is still 0, so that would leave the clients who opted in with no canary pod.
+        - setCanaryScale: {weight: 50}
         - setWeight: 50
         - pause: {duration: 5m}
