@@ -26,6 +26,9 @@ spec:
         - /spec/rules/0/backendRefs
         # The rule of a header or mirror step. It comes after yours, of which there are four here.
         - /spec/rules/4
+        # The plugin's own marks. If one changes while Flux compares, Flux writes the weights from before that change back.
+        - /metadata/annotations/trueweight.github.io~1gatewayapi-state
+        - /metadata/labels/rollouts.argoproj.io~1gatewayapi-canary
     # The Rollouts controller adds a revision to each selector, and an apply replaces a selector whole.
     - target: {kind: Service, name: app-(stable|canary)}
       paths: [/spec/selector]

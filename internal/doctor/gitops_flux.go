@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-openapi/jsonpointer"
+
+	"github.com/trueweight/trueweight/plugin"
 )
 
 // kustomization is Flux's.
@@ -84,6 +87,11 @@ func (kustomization) recipe(c *canary, r *driven) string {
 	// The steps' rules come after the user's. The last goes first, since each removal moves those behind it.
 	for i := len(slices.MaxFunc(r.planned, func(a, b []rule) int { return len(a) - len(b) })) - 1; i >= len(own); i-- {
 		lines += fmt.Sprintf("      - /spec/rules/%d\n", i)
+	}
+	// Flux reads a route twice to compare it. It takes a mark that changes in between for drift, and restores the old weights.
+	lines += fmt.Sprintf("      - /metadata/annotations/%s\n", jsonpointer.Escape(plugin.Annotation))
+	if c.config.LabelKey != "" {
+		lines += fmt.Sprintf("      - /metadata/labels/%s\n", jsonpointer.Escape(c.config.LabelKey))
 	}
 	return lines + fmt.Sprintf("  - target: {kind: Service, name: %q}\n    paths: [/spec/selector]\n", c.stable+"|"+c.next)
 }

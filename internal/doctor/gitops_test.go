@@ -76,6 +76,16 @@ func TestTheRecipeForArgoCDNeedsNoMoreLines(t *testing.T) {
 	g.Expect(examineText(t, app+"\n---\n"+bare, doctor.Options{}).DownTo(doctor.Warning).Findings).To(HaveLen(1))
 }
 
+func TestFluxIsToldToIgnoreThePluginsMarks(t *testing.T) {
+	g := NewWithT(t)
+	manifests := read(t, "../../examples/weights.yaml") + strings.Replace(flux, "team", "default", 1)
+	printed := examineText(t, manifests, doctor.Options{}).DownTo(doctor.Warning).Findings[0].Lines
+	g.Expect([]string{printed, read(t, "../../deploy/gitops/flux.yaml")}).To(HaveEach(And(
+		ContainSubstring("- /metadata/annotations/trueweight.github.io~1gatewayapi-state\n"),
+		ContainSubstring("- /metadata/labels/rollouts.argoproj.io~1gatewayapi-canary\n"),
+	)))
+}
+
 func TestInAClusterAToolsStatusSaysWhatItApplies(t *testing.T) {
 	c := newClinic(t)
 	options := c.admit(t)
