@@ -82,12 +82,12 @@ func (o Options) skip(spec suites.Spec) (result.Outcome, string) {
 	var missing []string
 	for _, need := range spec.Needs {
 		if !o.Target.Features[need] {
-			missing = append(missing, string(need))
+			missing = append(missing, need.Absence())
 		}
 	}
 	switch {
 	case len(missing) > 0:
-		return result.Unsupported, "the cell lacks " + strings.Join(missing, ", ")
+		return result.Unsupported, strings.Join(missing, "; ")
 	case spec.System != "" && o.Target.Systems[spec.System] == target.Access{}:
 		return result.NotRun, fmt.Sprintf("it needs %s, which only a new kind or embedded cluster starts", spec.System)
 	case spec.Disturbs && (o.Target.Shared || o.Faults == nil):
