@@ -75,3 +75,17 @@ func TestEachPageGivesAReasonOnceAndTheGridNoFilter(t *testing.T) {
 		ContainSubstring("Beta Gateway 2.0.0"), ContainSubstring("∅ cannot start</span><small>it waits for ever"), ContainSubstring("the new plugin (SHA-256 aaaaaaaaaaaa)"),
 		ContainSubstring(`href="https://docs.example/manual"`), Not(ContainSubstring("core")), Not(ContainSubstring(`"></td>`)), Not(ContainSubstring(`role="alert"`))))
 }
+
+func TestWhatAnOlderRolloutsLacksIsInTheMarkdown(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	current, older := resulttest.Passing(cells[0]), cells[0]
+	g.Expect(markdown(t, merge(t, m, []*result.Result{current}, nil))).NotTo(ContainSubstring("by Argo Rollouts version"))
+
+	older.Rollouts.Version, older.Required = "v1.7.2", false
+	lacking := resulttest.Passing(older)
+	lacking.Specs[1].Outcome, lacking.Specs[1].Reason = result.Unsupported, "no mirror steps"
+	g.Expect(markdown(t, merge(t, m, []*result.Result{current, lacking}, nil))).To(And(
+		ContainSubstring("### alpha 1.0.0 on Gateway API v1.6.3, by Argo Rollouts version"),
+		ContainSubstring("| Mirroring | ✓ yes, partly tested | ∅ no<br><sub>no mirror steps</sub> |")))
+}

@@ -22,42 +22,6 @@ type Grid struct {
 	Rows    []Row[*Square]
 }
 
-// Square is all runs of one gateway release on one Gateway API version.
-type Square struct {
-	Name, GatewayAPI, Slug string
-	// Entries have the required and the fuller runs first.
-	Entries []*Entry
-	// CannotStart says why the release does not start on that version.
-	CannotStart string
-}
-
-// Ran returns the entries that have specs.
-func (s *Square) Ran() []*Entry {
-	return where(s.Entries, func(e *Entry) bool { return len(e.Specs) > 0 })
-}
-
-// Outcome is the worst of its runs. An issue that they did not meet counts too.
-func (s *Square) Outcome() result.Outcome {
-	for _, outcome := range []result.Outcome{result.Fail, result.Inconclusive, result.KnownIssue, result.Pass} {
-		if slices.ContainsFunc(s.Entries, func(e *Entry) bool {
-			return e.Outcome() == outcome || outcome == result.KnownIssue && e.Outcome() == result.Pass && len(e.Issues) > 0
-		}) {
-			return outcome
-		}
-	}
-	if s.CannotStart != "" {
-		return result.Unsupported
-	}
-	return result.NotRun
-}
-
-func (s *Square) String() string {
-	return map[result.Outcome]string{
-		result.Pass: "✓ works", result.Fail: "✗ failures", result.KnownIssue: "△ known issues", result.Inconclusive: "? inconclusive",
-		result.Unsupported: "∅ cannot start", result.NotRun: "○ not tested",
-	}[s.Outcome()]
-}
-
 // byProvider groups the entries, in the order of the matrix.
 func (report *Report) byProvider() [][]*Entry {
 	var groups [][]*Entry
@@ -144,6 +108,18 @@ func (report *Report) ByVersion(squares []*Square) Table {
 	return report.table(columns)
 }
 
+// ByRollouts has a column for each Rollouts version that ran on the square, or none if only one did.
+func (report *Report) ByRollouts(square *Square) Table {
+	var columns []Column
+	for _, version := range once(square.Ran(), func(e *Entry) string { return e.Cell.Rollouts.Version }) {
+		columns = append(columns, Column{"Rollouts " + version, where(square.Ran(), func(e *Entry) bool { return e.Cell.Rollouts.Version == version })})
+	}
+	if len(columns) < 2 {
+		return Table{}
+	}
+	return report.table(columns)
+}
+
 // ByRun has a column for each of a square's runs.
 func (report *Report) ByRun(square *Square) Table {
 	var columns []Column
@@ -153,9 +129,9 @@ func (report *Report) ByRun(square *Square) Table {
 	return report.table(columns)
 }
 
-// mark gives an outcome a shape, so that it does not rest on colour.
-func mark(outcome result.Outcome) string {
-	return map[result.Outcome]string{
-		result.Pass: "✓", result.Fail: "✗", result.KnownIssue: "△", result.Unsupported: "∅", result.NotRun: "○", result.Inconclusive: "?",
-	}[outcome] + " " + string(outcome)
+// shapes keep an outcome from resting on colour.
+var shapes = map[result.Outcome]string{
+	result.Pass: "✓", result.Fail: "✗", result.KnownIssue: "△", result.Unsupported: "∅", result.NotRun: "○", result.Inconclusive: "?",
 }
+
+func mark(outcome result.Outcome) string { return shapes[outcome] + " " + string(outcome) }

@@ -68,7 +68,7 @@ func TestMarkdownShowsWhatRanAndWhatDidNot(t *testing.T) {
 		"Cells: 1 fail, 1 known issue, 2 not run.",
 		"> **These runs failed:** [alpha 1.0.0 on Gateway API v1.5.1 (standard CRDs, Rollouts v1.10.1, embedded, outdated)]",
 		"| Gateway | v1.6.3 | v1.5.1 |",
-		"| alpha 1.0.0 | [△ known issues](#features-0) | [✗ failures](#features-0) |",
+		"| alpha 1.0.0 | [△ known issues](#features-0)<br><sub>✓\u00a01 · △\u00a01 · ∅\u00a01</sub> | [✗ failures](#features-0)<br><sub>✓\u00a01 · ✗\u00a01 · ○\u00a01</sub> |",
 		") | ○ not tested |",
 		"| Steps | ✓ yes | ✗ no, it fails<br><sub>canary</sub> |\n| Mirroring | △ known issue, partly tested [1](#issue-1) | ✓ yes, partly tested |\n| Canary | ∅ no | ○ not tested |",
 		"| canary | share: wanted 20%, saw 50%", "| alpha 1.0.0 | it drops copies | mirror |",

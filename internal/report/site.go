@@ -16,7 +16,7 @@ import (
 )
 
 var siteTemplates = template.Must(template.New("").Funcs(template.FuncMap{
-	"mark": mark, "join": strings.Join, "chart": newChart, "percent": percent, "oneLine": oneLine,
+	"mark": mark, "join": strings.Join, "chart": newChart, "percent": percent, "oneLine": oneLine, "spans": spans,
 	"slug":    slug,
 	"class":   func(outcome result.Outcome) string { return slug(string(outcome)) },
 	"seconds": func(seconds float64) string { return fmt.Sprintf("%.1f s", seconds) },
