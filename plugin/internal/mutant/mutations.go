@@ -57,7 +57,7 @@ var mutations = map[string]mutation{
 	"neighbour-route-edited": {before: editNeighbourRoutes},
 	"neighbour-rule-deleted": {before: only(firstStep, deleteNeighbourRules)},
 	"header-rule-leaked":     {feign: aborted, before: abortTo(0)},
-	"clients-drift":          {after: only(paused, dropStablePins)},
+	"clients-drift":          {feign: atPauseStep, before: dropStablePins},
 	"pins-outlive-abort":     {feign: aborted, before: abortTo(0)},
 	"step-left":              {feign: firstPause, before: endFirstPause},
 	"nothing-done":           {feign: func(*v1alpha1.Rollout) bool { return true }},
@@ -82,7 +82,10 @@ var mutations = map[string]mutation{
 
 func aborted(ro *v1alpha1.Rollout) bool { return ro.Status.Abort }
 
-func paused(ro *v1alpha1.Rollout, _ int32) bool { return len(ro.Status.PauseConditions) > 0 }
+func atPauseStep(ro *v1alpha1.Rollout) bool {
+	steps, index := ro.Spec.Strategy.Canary.Steps, int(ptr.Deref(ro.Status.CurrentStepIndex, 0))
+	return index < len(steps) && steps[index].Pause != nil
+}
 
 func firstPause(ro *v1alpha1.Rollout) bool { return ptr.Deref(ro.Status.CurrentStepIndex, 0) <= 1 }
 
@@ -151,8 +154,13 @@ func dropCopiedTimeouts(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ i
 	})
 }
 
-// dropStablePins keeps only the canary's clients on their side, so that every request of the others is a new draw.
+// dropStablePins keeps only the canary's clients on their side, so that every request of the others is a new draw. It holds
+// the pause back until the gateway serves that, because a spec judges the clients as soon as the Rollout is paused.
 func dropStablePins(ctx context.Context, r routes, ro *v1alpha1.Rollout, _ int32) error {
+	if !atPauseStep(ro) || len(ro.Status.PauseConditions) > 0 {
+		return nil
+	}
+	defer time.Sleep(4 * time.Second)
 	return r.editOwnRoute(ctx, ro, func(route *gatewayv1.HTTPRoute, own *gatewayv1.HTTPRouteRule) {
 		stable := own.BackendRefs[0].Name
 		route.Spec.Rules = slices.DeleteFunc(route.Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool {
