@@ -89,3 +89,10 @@ func TestWhatAnOlderRolloutsLacksIsInTheMarkdown(t *testing.T) {
 		ContainSubstring("### alpha 1.0.0 on Gateway API v1.6.3, by Argo Rollouts version"),
 		ContainSubstring("| Mirroring | ✓ yes, partly tested | ∅ no<br><sub>no mirror steps</sub> |")))
 }
+
+func TestASquareWhoseRunWasInterruptedIsNotCalledUntested(t *testing.T) {
+	m, cells := resulttest.Matrix(t)
+	r := resulttest.Passing(cells[0])
+	r.Interrupted, r.Specs[1].Outcome = true, result.NotRun
+	NewWithT(t).Expect(merge(t, m, []*result.Result{r}, nil).Entries[0].Square.String()).To(Equal("? inconclusive"))
+}

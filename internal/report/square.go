@@ -31,6 +31,10 @@ func (s *Square) Outcome() result.Outcome {
 			return outcome
 		}
 	}
+	// An interrupted run has no verdict, but what it did judge is counted beside this one.
+	if slices.ContainsFunc(s.Entries, func(e *Entry) bool { return len(e.SpecsWith(result.Pass)) > 0 }) {
+		return result.Inconclusive
+	}
 	if s.CannotStart != "" {
 		return result.Unsupported
 	}
