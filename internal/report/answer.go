@@ -26,8 +26,8 @@ type Answer struct {
 
 // String has a shape for each answer, so that it does not rest on colour.
 func (a Answer) String() string {
-	text := map[result.Outcome]string{
-		result.Pass: "✓ yes", result.Fail: "✗ no, it fails", result.KnownIssue: "△ known issue", result.Unsupported: "∅ no", result.NotRun: "○ not tested",
+	text := shapes[a.Outcome] + " " + map[result.Outcome]string{
+		result.Pass: "yes", result.Fail: "no, it fails", result.KnownIssue: "known issue", result.Unsupported: "no", result.NotRun: "not tested",
 	}[a.Outcome]
 	if a.Partial && (a.Outcome == result.Pass || a.Outcome == result.KnownIssue) {
 		text += ", partly tested"

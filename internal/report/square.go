@@ -42,20 +42,22 @@ func (s *Square) Outcome() result.Outcome {
 }
 
 func (s *Square) String() string {
-	return map[result.Outcome]string{
-		result.Pass: "✓ works", result.Fail: "✗ failures", result.KnownIssue: "△ known issues", result.Inconclusive: "? inconclusive",
-		result.Unsupported: "∅ cannot start", result.NotRun: "○ not tested",
-	}[s.Outcome()]
+	outcome := s.Outcome()
+	return shapes[outcome] + " " + map[result.Outcome]string{
+		result.Pass: "works", result.Fail: "failures", result.KnownIssue: "known issues", result.Inconclusive: "inconclusive",
+		result.Unsupported: "cannot start", result.NotRun: "not tested",
+	}[outcome]
 }
 
 // Answers counts the square's features by their answer, since one known issue would otherwise speak for all of them.
 func (report *Report) Answers(square *Square) string {
-	if len(square.Ran()) == 0 {
+	column := Column{Entries: square.Ran()}
+	if len(column.Entries) == 0 {
 		return ""
 	}
 	counts := map[result.Outcome]int{}
 	for _, feature := range report.features {
-		counts[Column{Entries: square.Ran()}.answer(feature).Outcome]++
+		counts[column.answer(feature).Outcome]++
 	}
 	var parts []string
 	for _, outcome := range []result.Outcome{result.Pass, result.KnownIssue, result.Fail, result.Unsupported, result.NotRun} {
