@@ -62,6 +62,21 @@ func TestSiteIsSelfContainedAndItsLinksLead(t *testing.T) {
 	g.Expect(os.ReadFile(filepath.Join(dir, "badges/beta.svg"))).To(ContainSubstring("beta 2.0.0: ○ not run"))
 }
 
+func TestBannerFoldsLongLists(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := resulttest.Matrix(t)
+	before, now := resulttest.Passing(cells[0]), resulttest.Passing(cells[0])
+	for _, id := range strings.Fields("a b c d e") {
+		before.Specs = append(before.Specs, result.Spec{ID: id, Outcome: result.Pass})
+		now.Specs = append(now.Specs, result.Spec{ID: id, Outcome: result.Fail})
+	}
+	dir := t.TempDir()
+	g.Expect(merge(t, m, []*result.Result{now}, []*result.Result{before}).WriteSite(dir)).To(Succeed())
+	g.Expect(os.ReadFile(filepath.Join(dir, "index.html"))).To(And(
+		ContainSubstring("a; b; c\n<details><summary>and 2 more</summary>d; e</details>"),
+		ContainSubstring("<summary>and 2 more</summary>d went from pass to fail; e went from pass to fail</details>")))
+}
+
 // inspector shows each page at two widths in both colour schemes, and writes down what the browser made of it.
 const inspector = `<!doctype html><meta charset="utf-8"><pre></pre><script>
 const luminance = colour => colour.match(/\d+/g).slice(0, 3).map(v => ((v / 255 + .055) / 1.055) ** 2.4)
