@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"text/template"
@@ -14,7 +15,7 @@ import (
 var templates embed.FS
 
 var markdownTemplates = template.Must(template.New("").Funcs(template.FuncMap{
-	"md": markdownText, "fenced": fenced, "mark": mark, "join": strings.Join,
+	"md": markdownText, "fenced": fenced, "withoutFolders": withoutFolders, "mark": mark, "join": strings.Join,
 }).ParseFS(templates, "templates/*.md"))
 
 // Markdown returns the page that is kept as docs/compatibility.md.
@@ -52,4 +53,16 @@ func markdownText(text string) string {
 func fenced(command string) string {
 	fence := strings.Repeat("`", 3+strings.Count(command, "`"))
 	return fence + "sh\n" + oneLine(command) + "\n" + fence
+}
+
+// absolutePath is a path from the root, with or without quotes, that is a word or the value in NAME=VALUE.
+var absolutePath = regexp.MustCompile(` '([\w.-]+=)?/[^']*| ([\w.-]+=)?/\S*`)
+
+// withoutFolders leaves the last name of each absolute path. The page is committed, and where the files lay on one
+// machine is of no use on another.
+func withoutFolders(text string) string {
+	return absolutePath.ReplaceAllStringFunc(text, func(word string) string {
+		start := strings.Index(word, "/")
+		return word[:start] + path.Base(word[start:])
+	})
 }

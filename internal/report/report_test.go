@@ -80,6 +80,19 @@ func TestMarkdownShowsWhatRanAndWhatDidNot(t *testing.T) {
 	}
 }
 
+func TestMarkdownKeepsTheRunnersFoldersToItself(t *testing.T) {
+	m, cells := resulttest.Matrix(t)
+	r := resulttest.Passing(cells[0])
+	r.Values = []result.Values{{Values: matrix.Values{Chart: "istiod", File: "/home/me/a.yaml"}}}
+	r.Components[0].Caveat = "with the values of /home/me/a.yaml"
+	r.Command = "trueweight run --charts /home/me/charts/ --images '/home/me too/my images' --values istiod=/home/me/a.yaml " +
+		"--values 'base=/home/me too/b.yaml' --plugin bin/plugin --registry-mirror http://127.0.0.1:5000/mirror"
+	NewWithT(t).Expect(markdown(t, merge(t, m, []*result.Result{r}, nil))).To(And(
+		ContainSubstring("trueweight run --charts charts --images 'my images' --values istiod=a.yaml "+
+			"--values 'base=b.yaml' --plugin bin/plugin --registry-mirror http://127.0.0.1:5000/mirror\n"),
+		ContainSubstring("Helm values of its own"), Not(ContainSubstring("/home"))))
+}
+
 func TestTextStaysTextInMarkdown(t *testing.T) {
 	g := NewWithT(t)
 	m, cells := resulttest.Matrix(t)
