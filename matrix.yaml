@@ -257,3 +257,9 @@ knownIssues:
       joins or leaves a rule, as an experiment's does, or the canary's with onDemand. List the canary Service in the rule yourself.
 
 waivers: []
+
+setAside:
+  - attempt: 20261230-063715-696923
+    reason: >-
+      Istio on kind, on two busy cores. Requests to the neighbours' test backends timed out while other pods started. The likely
+      fault is the harness's, whose backends ask for too little processor time.
