@@ -32,7 +32,7 @@ func (s *Square) Outcome() result.Outcome {
 		}
 	}
 	// An interrupted run has no verdict, but what it did judge is counted beside this one.
-	if slices.ContainsFunc(s.Entries, func(e *Entry) bool { return len(e.SpecsWith(result.Pass)) > 0 }) {
+	if slices.ContainsFunc(s.Entries, func(e *Entry) bool { return e.Count(result.Pass) > 0 }) {
 		return result.Inconclusive
 	}
 	if s.CannotStart != "" {
