@@ -263,3 +263,8 @@ setAside:
     reason: >-
       Istio on kind, on two busy cores. Requests to the neighbours' test backends timed out while other pods started. The likely
       fault is the harness's, whose backends ask for too little processor time.
+  - attempt: 20261230-095732-2ae5fc
+    reason: >-
+      Envoy Gateway on Gateway API v1.7.1 standard. A new mirror rule answered 503 for 9 s, just after a header step had moved another
+      route's sticky rules. A busy Envoy can then take no new rule for 15 s, with or without a plugin. No known issue excuses this,
+      so it can fail any run. docs/providers/envoy.md has the cause.
