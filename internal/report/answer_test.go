@@ -96,3 +96,22 @@ func TestASquareWhoseRunWasInterruptedIsNotCalledUntested(t *testing.T) {
 	r.Interrupted, r.Specs[1].Outcome = true, result.NotRun
 	NewWithT(t).Expect(merge(t, m, []*result.Result{r}, nil).Entries[0].Square.String()).To(Equal("? inconclusive"))
 }
+
+func TestASquareAnswersForTheNewestRolloutsAndTheFullerChannel(t *testing.T) {
+	for name, narrow := range map[string]func(*matrix.Cell){
+		"older Rollouts":   func(c *matrix.Cell) { c.Rollouts.Version = "v1.7.2" },
+		"standard channel": func(c *matrix.Cell) { c.Channel = matrix.Standard },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, cells := resulttest.Matrix(t)
+			usual := cells[0]
+			usual.GatewayAPI, usual.Channel, usual.Required = "v1.4.1", matrix.Experimental, false
+			narrower := usual
+			narrow(&narrower)
+			able, lacking := resulttest.Passing(usual), resulttest.Passing(narrower)
+			lacking.Specs[1].Outcome, lacking.Specs[1].Reason = result.Unsupported, "no mirror steps"
+			lacking.Specs = append(lacking.Specs, result.Spec{ID: "one-more", Outcome: result.Pass})
+			NewWithT(t).Expect(markdown(t, merge(t, m, []*result.Result{lacking, able}, nil))).NotTo(ContainSubstring("\n| Mirroring | ∅ no"))
+		})
+	}
+}

@@ -57,10 +57,18 @@ func (report *Report) layOut(m *matrix.Matrix, versions []string) {
 		square := grid.Rows[i].Values[slices.Index(grid.Columns, entry.Cell.GatewayAPI)]
 		// The first entry's slug is unique among the squares too.
 		square.Slug, square.Entries, entry.Square = cmp.Or(square.Slug, entry.Slug), append(square.Entries, entry), square
-		slices.SortStableFunc(square.Entries, func(a, b *Entry) int {
-			return cmp.Or(ahead(a.Cell.Required, b.Cell.Required), len(b.Specs)-len(a.Specs))
-		})
+		slices.SortStableFunc(square.Entries, speakingOrder)
 	}
+}
+
+// speakingOrder puts first the run that offers most, so that what an older Rollouts or the standard channel lacks is not blamed on the gateway.
+func speakingOrder(a, b *Entry) int {
+	return cmp.Or(
+		ahead(a.Cell.Required, b.Cell.Required),
+		semver.Compare(b.Cell.Rollouts.Version, a.Cell.Rollouts.Version),
+		ahead(a.Cell.Channel == matrix.Experimental, b.Cell.Channel == matrix.Experimental),
+		len(b.Specs)-len(a.Specs),
+	)
 }
 
 func ahead(a, b bool) int {

@@ -11,7 +11,7 @@ import (
 // Square is all runs of one gateway release on one Gateway API version.
 type Square struct {
 	Name, GatewayAPI, Slug string
-	// Entries have the required and the fuller runs first.
+	// Entries are in their speakingOrder.
 	Entries []*Entry
 	// CannotStart says why the release does not start on that version.
 	CannotStart string
