@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -94,15 +95,16 @@ func (d *dryRun) StoredSteps() ([]v1alpha1.CanaryStep, error) {
 	return d.ro.Spec.Strategy.Canary.Steps, nil
 }
 
-func (d *dryRun) ReplicaSets(revision string) ([]decide.ReplicaSet, error) {
+func (d *dryRun) ReplicaSets() ([]decide.ReplicaSet, error) {
 	var sets []decide.ReplicaSet
 	for _, rs := range d.pods.ReplicaSets {
-		if revision == "" || rs.Revision == revision {
-			sets = append(sets, decide.ReplicaSet(rs))
-		}
+		sets = append(sets, decide.ReplicaSet{Name: rs.Name, Revision: rs.Revision, Created: rs.Created, Ready: rs.Available, Available: rs.Available})
 	}
 	return sets, nil
 }
+
+// RunningArms leaves the controller's word standing.
+func (d *dryRun) RunningArms() ([]string, error) { return nil, errors.ErrUnsupported }
 
 func (d *dryRun) Endpoints(service, revision string) (decide.Endpoints, error) {
 	given, known := d.pods.Endpoints[service]

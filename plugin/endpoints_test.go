@@ -2,6 +2,7 @@ package plugin_test
 
 import (
 	"io"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,24 +14,28 @@ import (
 func TestAServiceGetsNoWeightBeforeItHasEndpoints(t *testing.T) {
 	t.Parallel()
 	for service, c := range map[string]struct {
-		weight      int32
-		experiments []v1alpha1.WeightDestination
-		want        string
+		weight int32
+		arms   []string
+		want   string
 	}{
 		"canary": {20, nil, "stable=80 canary=20"},
-		"arm":    {0, []v1alpha1.WeightDestination{{ServiceName: "arm", Weight: 10}}, "stable=90 canary=0 arm=10"},
+		"arm":    {0, []string{"arm"}, "stable=90 canary=0 arm=10"},
 	} {
 		t.Run(service, func(t *testing.T) {
 			r := newRig(t, `httpRoute: web`)
 			web := r.httpRoute("web", paired)
 			r.service("arm", `{port: 80}`)
+			var arms []v1alpha1.WeightDestination
+			if c.arms != nil {
+				arms = r.experiment(10, c.arms...)
+			}
 			r.endpoints(service, "v2")
 			r.slice(service, "v2", false)
-			web.expectNoWrite(func() { r.ok(r.setWeight(c.weight, c.experiments...)) })
-			verified, _ := r.plugin.VerifyWeight(r.ro, c.weight, c.experiments)
+			web.expectNoWrite(func() { r.ok(r.setWeight(c.weight, arms...)) })
+			verified, _ := r.plugin.VerifyWeight(r.ro, c.weight, arms)
 			r.Expect(verified).To(Equal(types.NotVerified))
 			r.slice(service, "v2", true)
-			r.reach(c.weight, c.experiments...)
+			r.reach(c.weight, arms...)
 			web.expect(c.want)
 		})
 	}
@@ -44,16 +49,20 @@ func TestAtMostTwoCallsBlock(t *testing.T) {
 	rollouts := []*rig{r.another("a"), r.another("b"), r.another("c")}
 	web := r.httpRoute("web", ruleOf("a"), ruleOf("b"), ruleOf("c"))
 	for _, each := range rollouts {
+		each.ro.Spec.Replicas = new(int32(2))
 		each.pods("v1", 1)
+		each.pods("v2", 2)
 		each.ok(each.setWeight(100))
 		each.endpoints(each.spec().StableService, "v1")
 		each.slice(each.spec().StableService, "v1", false)
 	}
 	answers := make(chan string, len(rollouts))
 	for _, each := range rollouts {
-		go func() { answers <- each.plugin.SetWeight(each.aborted().ro, 50, nil).ErrorString }()
+		each.aborted().store()
+		go func() { answers <- each.plugin.SetWeight(each.ro, 50, nil).ErrorString }()
 	}
 	r.Expect(<-answers).To(says(turnedAway, "waits for the endpoints"))
+	r.Expect(slices.Concat(rollouts[0].events("RolloutHeld"), rollouts[1].events("RolloutHeld"), rollouts[2].events("RolloutHeld"))).To(ConsistOf(says(turnedAway)))
 	web.expect("a-stable=0 a-canary=100", "b-stable=0 b-canary=100", "c-stable=0 c-canary=100")
 
 	for _, each := range rollouts {

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -39,7 +40,8 @@ func TestEveryExampleRunsToPromotion(t *testing.T) {
 			r.Expect(cfg.AllowMirror || cfg.AllowNamedRuleCopies).To(BeFalse(), "as shipped, an example overrides no safety check")
 
 			r.ro.Status = v1alpha1.RolloutStatus{StableRS: "v1", CurrentPodHash: "v2"}
-			r.pods("v2", 1)
+			r.pods("v2", int(ptr.Deref(r.ro.Spec.Replicas, 1)))
+			r.pods("v1", int(ptr.Deref(r.ro.Spec.Replicas, 1)))
 			r.playSteps(routes)
 			r.ro.Status.Canary.StablePingPong = v1alpha1.PPPing
 			// No gateway runs here, and an example's propagationDelay would only make the test wait.
@@ -85,9 +87,10 @@ func (r *rig) playSteps(routes []*route) {
 		case step.SetHeaderRoute != nil || step.SetMirrorRoute != nil:
 			r.ok(r.step(int32(i)))
 		case step.Experiment != nil:
+			r.runExperiment()
 			for _, template := range step.Experiment.Templates {
-				r.service(template.Name, `{name: http, port: 8080}`)
-				experiments = append(experiments, v1alpha1.WeightDestination{ServiceName: template.Name, Weight: *template.Weight})
+				r.service("trial-"+template.Name, `{name: http, port: 8080}`)
+				experiments = append(experiments, v1alpha1.WeightDestination{ServiceName: "trial-" + template.Name, Weight: *template.Weight})
 			}
 		}
 		r.ok(r.setWeight(weight, experiments...))

@@ -107,7 +107,7 @@ func TestABadHeaderStepWritesNothingAndBlocksNoAbort(t *testing.T) {
 		"long value":       {header("beta", "exact: "+strings.Repeat("a", 4097)), "the limit is 4096", []string{paired}},
 		"line break":       {header("beta", `exact: "a\n"`), "line break", []string{paired}},
 		"bad header name":  {`setHeaderRoute: {name: beta, match: [{headerName: "a b", headerValue: {exact: a}}]}`, "not a valid header name", []string{paired}},
-		"no value":         {`setHeaderRoute: {name: beta, match: [{headerName: x}]}`, "invalid header match type", []string{paired}},
+		"no value":         {`setHeaderRoute: {name: beta, match: [{headerName: x, headerValue: {}}]}`, "invalid header match type", []string{paired}},
 		"too many rules":   {header("beta", "exact: a"), "18 rules, and the limit is 16", nine},
 		"same value":       {header("beta", "exact: a"), `already matches header "x"`, []string{`{matches: [{headers: [{name: X, value: a}]}], ` + pair + `}`}},
 		"other value":      {header("beta", "exact: a"), "another value", []string{`{matches: [{headers: [{name: x, value: b}]}], ` + pair + `}`}},

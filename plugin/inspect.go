@@ -60,7 +60,8 @@ func ChangedBy(live *unstructured.Unstructured) []types.NamespacedName {
 	return slices.SortedFunc(maps.Keys(wrap(live).Records()), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
 }
 
-// AbortStallsAt returns the weight at which an abort of the Rollout's last step would stay for ever, or 0.
-func AbortStallsAt(ro *v1alpha1.Rollout) int32 {
-	return decide.AbortStallsAt(ro, ptr.Deref(ro.Spec.Replicas, 1))
+// AbortStallsAt returns the weight at which an abort of the Rollout's last step would stay for ever, or 0, and the
+// setting that does it beside dynamicStableScale.
+func AbortStallsAt(ro *v1alpha1.Rollout) (weight int32, key string) {
+	return decide.AbortStallsAt(ro, ptr.Deref(ro.Spec.Replicas, 1)), decide.StallingKey(ro)
 }

@@ -26,9 +26,8 @@ import (
 // These tests call the built binary over the real RPC protocol, against a real API server. They play the
 // Rollouts controller and the gateway themselves, so that they can stop either at any point.
 
-// The long timeout keeps a loaded machine from running a call out of time. The follower is off unless a test turns
-// it on, since most never store their Rollout, which it would take for deleted.
-var defaultArgs = []string{"-callTimeout=2m", "-follower=false"}
+// The long timeout keeps a loaded machine from running a call out of time.
+var defaultArgs = []string{"-callTimeout=2m"}
 
 var (
 	workDir string

@@ -2,18 +2,20 @@ package plugin_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
@@ -118,7 +120,10 @@ func (rt *route) rules() []gatewayv1.HTTPRouteRule {
 // expect asserts every rule, each written like "name: stable=80 canary=20".
 func (rt *route) expect(rules ...string) {
 	rt.t.Helper()
-	var got []string
+	rt.Expect(rt.describe()).To(Equal(rules), "rules of "+rt.name)
+}
+
+func (rt *route) describe() (got []string) {
 	for _, rule := range rt.rules() {
 		var words []string
 		if rule.Name != nil {
@@ -129,7 +134,7 @@ func (rt *route) expect(rules ...string) {
 		}
 		got = append(got, strings.Join(words, " "))
 	}
-	rt.Expect(got).To(Equal(rules), "rules of "+rt.name)
+	return got
 }
 
 // expectAsApplied asserts that nothing of the plugin's is left.
@@ -254,17 +259,59 @@ spec: {gatewayClassName: %[1]s, listeners: [{name: web, port: 80, protocol: HTTP
 		`{"status": {"supportedFeatures": [`+features+`]}}`, "status")
 }
 
-// store creates or updates the Rollout in the cluster, and gives the rig's copy the identity that it has there.
+// store creates or updates the Rollout in the cluster if the test has changed it, and gives the rig's copy the
+// identity that it has there.
 func (r *rig) store() {
 	r.t.Helper()
-	strategy, err := json.Marshal(r.ro.Spec.Strategy)
-	r.Expect(err).NotTo(HaveOccurred())
-	status, err := json.Marshal(r.ro.Status)
-	r.Expect(err).NotTo(HaveOccurred())
-	r.apply("apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: %s, namespace: %s}\nspec: {strategy: %s, "+
-		"selector: {}, template: {spec: {containers: []}}}", r.ro.Name, r.ns, strategy)
-	r.patchObject(v1alpha1.RolloutGVR, r.ro.Name, fmt.Sprintf(`{"status": %s}`, status), "status")
-	var stored v1alpha1.Rollout
-	r.Expect(r.cluster.Client.Get(r.t.Context(), client.ObjectKeyFromObject(r.ro), &stored)).To(Succeed())
+	if reflect.DeepEqual(r.ro, r.stored) {
+		return
+	}
+	ctx, stored := r.t.Context(), r.ro.DeepCopy()
+	if stored.Spec.Selector == nil {
+		stored.Spec.Selector, stored.Spec.Template.Spec.Containers = &metav1.LabelSelector{}, []corev1.Container{}
+	}
+	var live v1alpha1.Rollout
+	if err := r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(stored), &live); err == nil {
+		stored.ObjectMeta = live.ObjectMeta
+		r.Expect(r.cluster.Client.Update(ctx, stored)).To(Succeed())
+	} else {
+		r.Expect(r.cluster.Client.Create(ctx, stored)).To(Succeed())
+	}
+	stored.Status = *r.ro.Status.DeepCopy()
+	r.Expect(r.cluster.Client.Status().Update(ctx, stored)).To(Succeed())
 	r.ro.ObjectMeta = stored.ObjectMeta
+	r.stored = r.ro.DeepCopy()
+}
+
+// experiment makes the current step one with a running experiment, and returns what the controller then asks for.
+func (r *rig) experiment(weight int32, services ...string) (arms []v1alpha1.WeightDestination) {
+	r.t.Helper()
+	step := &v1alpha1.RolloutExperimentStep{}
+	for _, name := range services {
+		step.Templates = append(step.Templates, v1alpha1.RolloutExperimentTemplate{
+			Name: name, SpecRef: v1alpha1.CanarySpecRef, Weight: &weight, Service: &v1alpha1.TemplateService{Name: name},
+		})
+		arms = append(arms, v1alpha1.WeightDestination{ServiceName: name, Weight: weight})
+	}
+	r.ro.Status.CurrentStepIndex = new(int32(len(r.spec().Steps)))
+	r.spec().Steps = append(r.spec().Steps, v1alpha1.CanaryStep{Experiment: step})
+	r.runExperiment()
+	return arms
+}
+
+// runExperiment gives the current step its Experiment, in which each template has a pod.
+func (r *rig) runExperiment() {
+	r.t.Helper()
+	r.ro.Status.Canary.CurrentExperiment = "trial"
+	var statuses []string
+	for _, template := range r.spec().Steps[ptr.Deref(r.ro.Status.CurrentStepIndex, 0)].Experiment.Templates {
+		statuses = append(statuses, fmt.Sprintf(`{"name": %q, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}`, template.Name))
+	}
+	r.apply("apiVersion: argoproj.io/v1alpha1\nkind: Experiment\nmetadata: {name: trial, namespace: %s}\nspec: {templates: []}", r.ns)
+	r.reportExperiment(`{"phase": "Running", "templateStatuses": [` + strings.Join(statuses, ", ") + `]}`)
+}
+
+func (r *rig) reportExperiment(status string) {
+	r.t.Helper()
+	r.patchObject(v1alpha1.SchemeGroupVersion.WithResource("experiments"), "trial", `{"status": `+status+`}`)
 }

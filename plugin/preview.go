@@ -49,7 +49,8 @@ type Event struct{ Reason, Message string }
 // experiment step that is refused, it goes on as if that had been taken out. The error is that of an invalid config.
 func Preview(ro *v1alpha1.Rollout, cluster Cluster) ([]Step, error) {
 	const stable, canary = "stable revision", "canary revision"
-	pods := Pods{ReplicaSets: []ReplicaSet{{Revision: stable, Available: 1}, {Revision: canary, Available: 1}}}
+	all := max(1, int64(ptr.Deref(ro.Spec.Replicas, 1)))
+	pods := Pods{ReplicaSets: []ReplicaSet{{Revision: stable, Available: all}, {Revision: canary, Available: all}}}
 	d, err := newDryRun(ro.DeepCopy(), cluster, pods, time.Unix(0, 0))
 	if err != nil {
 		return nil, err

@@ -19,12 +19,22 @@ func TestANewProcessResumesFromTheRoute(t *testing.T) {
 	r.service("experiment", `{port: 8080}`)
 	web := r.httpRoute("web", `{backendRefs: [{name: stable, port: 80, weight: 5}]}`)
 	r.ownPlugin(r.cluster.kubeconfig, io.Discard)
-	r.ok(r.setWeight(20, v1alpha1.WeightDestination{ServiceName: "experiment", Weight: 10}))
+	r.ok(r.setWeight(20, r.experiment(10, "experiment")...))
 	web.expect("stable=70 canary=20 experiment=10", "beta: canary=1")
 	r.Expect(r.plugin.Process().Kill()).To(Succeed())
 
 	r.ownPlugin(r.cluster.kubeconfig, io.Discard)
 	r.promoted().settle()
+	web.expectAsApplied()
+}
+
+func TestACanaryRunsWithTheFollowerOff(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	web := r.httpRoute("web", paired)
+	r.ownPlugin(r.cluster.kubeconfig, io.Discard, "-follower=false")
+	r.reach(20)
+	web.expect("stable=80 canary=20")
+	r.aborted().settle()
 	web.expectAsApplied()
 }
 

@@ -34,6 +34,8 @@ type rig struct {
 	// routeNS is where routes are made and looked for.
 	routeNS string
 	ro      *v1alpha1.Rollout
+	// stored is the Rollout as it was last stored.
+	stored *v1alpha1.Rollout
 }
 
 // newRig takes the plugin's config and the steps as YAML. The test then runs in parallel with others.
@@ -51,7 +53,7 @@ func (c *cluster) rig(t *testing.T, settings string, steps ...string) *rig {
 	r.ns = r.namespace()
 	r.routeNS = r.ns
 	r.ro = &v1alpha1.Rollout{
-		ObjectMeta: metav1.ObjectMeta{Namespace: r.ns, Name: "app", UID: "uid"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.ns, Name: "app"},
 		Spec: v1alpha1.RolloutSpec{Strategy: v1alpha1.RolloutStrategy{Canary: &v1alpha1.CanaryStrategy{
 			StableService: "stable", CanaryService: "canary", TrafficRouting: &v1alpha1.RolloutTrafficRouting{},
 		}}},
@@ -73,8 +75,8 @@ func (r *rig) namespace() string {
 // another returns a rig for a second Rollout in the namespace, with the Services NAME-stable and NAME-canary.
 func (r *rig) another(name string) *rig {
 	other := *r
-	other.ro = r.ro.DeepCopy()
-	other.ro.Name = name
+	other.ro, other.stored = r.ro.DeepCopy(), nil
+	other.ro.ObjectMeta = metav1.ObjectMeta{Namespace: r.ns, Name: name}
 	other.spec().StableService, other.spec().CanaryService = name+"-stable", name+"-canary"
 	return &other
 }
@@ -129,10 +131,14 @@ func (r *rig) rolledBack() *rig {
 // turnedAway is the answer to a call that would have blocked beside two others.
 const turnedAway = "not yet, try again"
 
-// call repeats one that other tests have crowded out, as the controller would.
-func call(do func() types.RpcError) string {
+// inTheLoop is the answer to a call that repeats an aborted Rollout's last reconcile.
+const inTheLoop = "in a loop"
+
+// call stores the Rollout as the controller would have, and repeats a call that is only put off.
+func (r *rig) call(do func() types.RpcError) string {
 	for {
-		if answer := do().ErrorString; !strings.HasPrefix(answer, turnedAway) {
+		r.store()
+		if answer := do().ErrorString; !strings.HasPrefix(answer, turnedAway) && !strings.Contains(answer, inTheLoop) {
 			return answer
 		}
 		time.Sleep(100 * time.Millisecond)
@@ -140,11 +146,11 @@ func call(do func() types.RpcError) string {
 }
 
 func (r *rig) setWeight(weight int32, others ...v1alpha1.WeightDestination) string {
-	return call(func() types.RpcError { return r.plugin.SetWeight(r.ro, weight, others) })
+	return r.call(func() types.RpcError { return r.plugin.SetWeight(r.ro, weight, others) })
 }
 
 func (r *rig) removeRoutes() string {
-	return call(func() types.RpcError { return r.plugin.RemoveManagedRoutes(r.ro) })
+	return r.call(func() types.RpcError { return r.plugin.RemoveManagedRoutes(r.ro) })
 }
 
 // step moves to a header or mirror step, and makes its call.
@@ -152,13 +158,14 @@ func (r *rig) step(index int32) string {
 	r.ro.Status.CurrentStepIndex = &index
 	step := r.spec().Steps[index]
 	if step.SetMirrorRoute != nil {
-		return call(func() types.RpcError { return r.plugin.SetMirrorRoute(r.ro, step.SetMirrorRoute) })
+		return r.call(func() types.RpcError { return r.plugin.SetMirrorRoute(r.ro, step.SetMirrorRoute) })
 	}
-	return call(func() types.RpcError { return r.plugin.SetHeaderRoute(r.ro, step.SetHeaderRoute) })
+	return r.call(func() types.RpcError { return r.plugin.SetHeaderRoute(r.ro, step.SetHeaderRoute) })
 }
 
 func (r *rig) verify(weight int32) types.RpcVerified {
 	r.t.Helper()
+	r.store()
 	verified, err := r.plugin.VerifyWeight(r.ro, weight, nil)
 	r.Expect(err.ErrorString).To(BeEmpty())
 	return verified

@@ -86,6 +86,7 @@ func TestWhatASyncRevertsIsRepaired(t *testing.T) {
 			web := r.httpRoute("web", paired)
 			for _, weight := range []int32{0, 20} {
 				r.ok(r.setWeight(weight))
+				web.report(accepts("gw"))
 				revert(web)
 				verified := r.verify(weight) == types.Verified
 				r.Expect(verified).To(Equal(name == "annotation removed"), "only the spec holds a step")

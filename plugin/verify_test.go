@@ -187,6 +187,11 @@ func TestACanaryThatTheGatewayCannotResolveGetsNoMoreTraffic(t *testing.T) {
 		r.spec().DynamicStableScale = true
 		r.Expect(r.setWeight(50)).To(says("port 80 not found"), "only an error keeps stable from scaling down")
 		r.spec().DynamicStableScale = false
+		r.setSteps(header("beta", "exact: a"))
+		r.Expect(r.step(0)).To(says("port 80 not found"))
+		r.expectEvent("RolloutHeld", "port 80 not found")
+		r.setSteps(`setWeight: 50`)
+		r.store()
 	})
 
 	web.report(accepts("gw", "ResolvedRefs=True"))

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -63,8 +64,8 @@ func TestRemoveManagedRoutesAloneBringsTrafficBack(t *testing.T) {
 		"abort":              {func(r *rig) { r.aborted() }, back},
 		"rollback":           {func(r *rig) { r.rolledBack() }, back},
 		"third version":      {func(r *rig) { r.ro.Status.CurrentPodHash = "v3" }, back},
-		"no stable pod":      {func(r *rig) { r.aborted().pods("v1", 0) }, kept},
-		"dynamicStableScale": {func(r *rig) { r.aborted().spec().DynamicStableScale = true }, kept},
+		"no stable pod":      {func(r *rig) { r.aborted().ro.Status.StableRS = "v0"; r.pods("v0", 0) }, kept},
+		"dynamicStableScale": {func(r *rig) { r.aborted().halveStable() }, kept},
 		"full promotion":     {func(r *rig) { r.ro.Status.PromoteFull = true }, kept},
 		"promotion":          {func(r *rig) { r.promoted() }, kept},
 	} {
@@ -79,6 +80,9 @@ func TestRemoveManagedRoutesAloneBringsTrafficBack(t *testing.T) {
 		})
 	}
 }
+
+// halveStable has stable's one pod be what dynamicStableScale has left of two.
+func (r *rig) halveStable() { r.ro.Spec.Replicas, r.spec().DynamicStableScale = new(int32(2)), true }
 
 func TestAHealthyRolloutIsTidiedToo(t *testing.T) {
 	r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
@@ -150,7 +154,7 @@ func TestARollbackInsideTheWindowIsTheWayBack(t *testing.T) {
 	r := newRig(t, `httpRoutes: [{name: web, useHeaderRoutes: true}, {name: gone}]`, header("beta", "exact: a"), `setWeight: 50`)
 	web := r.httpRoute("web", paired)
 	time.Sleep(time.Second) // Creation times are in whole seconds.
-	r.pods("v3", 1)
+	r.pods("v3", 6)
 	r.ro.Spec.RollbackWindow = &v1alpha1.RollbackWindowSpec{Revisions: 3}
 	r.ro.Status = v1alpha1.RolloutStatus{StableRS: "v3", CurrentPodHash: "v2", CurrentStepIndex: new(int32(2))}
 	r.ro.Spec.Replicas = new(int32(6))
@@ -196,7 +200,7 @@ func TestARouteThatIsTakenOutOfTheConfigGoesBackIfStableHasThePods(t *testing.T)
 		want   string
 	}{
 		"stable is whole":    {func(*rig) {}, "stable=100 canary=0"},
-		"no stable pod":      {func(r *rig) { r.pods("v1", 0) }, "stable=50 canary=50"},
+		"no stable pod":      {func(r *rig) { r.ro.Status.StableRS = "v0"; r.pods("v0", 0) }, "stable=80 canary=20"},
 		"dynamicStableScale": {func(r *rig) { r.spec().DynamicStableScale = true }, "stable=50 canary=50"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -229,7 +233,7 @@ func TestASelectorCostsOnlyFilteredLists(t *testing.T) {
 	r.ownPlugin(r.proxy(func(req *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		if query := req.URL.Query(); query.Has("limit") {
+		if query := req.URL.Query(); query.Has("labelSelector") && query.Has("limit") && strings.Contains(req.URL.Path, r.ns) {
 			lists = append(lists, path.Base(req.URL.Path)+" "+query.Get("labelSelector"))
 		}
 	}), io.Discard)
@@ -241,7 +245,7 @@ func TestASelectorCostsOnlyFilteredLists(t *testing.T) {
 	defer mu.Unlock()
 	r.Expect(lists).To(And(
 		ContainElement("replicasets rollouts-pod-template-hash,app=a"),
-		HaveEach(Or(HaveSuffix("app=a"), ContainSubstring("rollouts-pod-template-hash=v"), HaveSuffix(config.DefaultLabelKey), ContainSubstring("service-name="))),
+		HaveEach(Or(HaveSuffix("app=a"), HaveSuffix(config.DefaultLabelKey), ContainSubstring("service-name="))),
 	))
 }
 

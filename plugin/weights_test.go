@@ -256,7 +256,7 @@ func TestOnDemandIsRefusedWithPingPong(t *testing.T) {
 func TestExperimentsShareEveryRuleAndLeaveWithoutTrace(t *testing.T) {
 	r := newRig(t, `{httpRoute: web, grpcRoute: web}`)
 	r.service("stable", `{name: web, port: 80, targetPort: 8080}, {name: rpc, port: 90, targetPort: grpc}`)
-	experiments := []v1alpha1.WeightDestination{{ServiceName: "a", Weight: 10}, {ServiceName: "b", Weight: 10}}
+	experiments := r.experiment(10, "a", "b")
 	web := r.httpRoute("web", paired, pairedAt("/b"))
 	grpc := r.route(config.GRPCRoute, "web", `{backendRefs: [{name: stable, port: 90, weight: 100}, {name: canary, port: 90, weight: 0}]}`)
 	r.ok(r.setWeight(20))
@@ -287,7 +287,7 @@ func TestExperimentServicesAreFoundWhenTheControllerHasLostTheirNames(t *testing
 	r.setSteps(`experiment: {templates: [
   {name: idle, specRef: canary, weight: 0}, {name: unweighted, specRef: canary},
   {name: old, specRef: stable, weight: 10}, {name: new, specRef: canary, weight: 5, service: {name: chosen}}]}`)
-	r.ro.Status.Canary.CurrentExperiment = "trial"
+	r.runExperiment()
 	for _, name := range []string{"stable", "trial-old", "chosen"} {
 		r.service(name, `{name: web, port: 80, targetPort: 8080}`)
 	}

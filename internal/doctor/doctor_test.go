@@ -123,7 +123,9 @@ var cases = []struct {
 	{"sticky cookie on Kong", and(noPolicy, kong("3.5.13"), sticky("cookie: {}")), want{fault("step-unsupported", "Use sticky.by")}},
 	{"sticky on a rule that matches the header", and(noPolicy, sticky("by: {header: X-User}"), change{"- name: checkout", "- name: checkout\n      matches: [{headers: [{name: x-user, value: a}]}]"}),
 		want{fault("step-refused", "already matches")}},
-	{"abort stalls", change{"stableService:", "dynamicStableScale: true\n      abortScaleDownDelaySeconds: 10\n      stableService:"}, want{warning("abort-stalls", "such as 20")}},
+	{"abort stalls", and(dynamicWith("abortScaleDownDelaySeconds: 10"), change{"setWeight: 20", "setWeight: 50"}), want{warning("abort-stalls", "such as 50")}},
+	{"abort stalls above the fewest pods", and(dynamicWith("minPodsPerReplicaSet: 2"), change{"setWeight: 20", "setWeight: 25"}), want{warning("abort-stalls", "minPodsPerReplicaSet")}},
+	{"abort stops where stable is whole", dynamicWith("minPodsPerReplicaSet: 2"), nil},
 	{"mirror left to Istio", and(halfMirror, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list"), warning("step-unsupported", "mirrored on no HTTPRoute")}},
 	{"mirror on Rollouts 1.9", and(mirror, allowMirror, rollouts("v1.9.2")), want{fault("step-unsupported", "v1.9.2 cannot do a setMirrorRoute")}},
 	{"mirror on unknown Rollouts", and(mirror, allowMirror, rollouts("latest")), want{finding(doctor.Unchecked, "step-unsupported", "1.10 or later")}},
@@ -217,4 +219,8 @@ func TestBinaryIsCheckedWithoutACluster(t *testing.T) {
 		NewWithT(t).Expect(diagnosis.Findings).To(HaveExactElements(fault("plugin-binary", words), finding(doctor.Unchecked, "no-cluster", "no kubeconfig")))
 		NewWithT(t).Expect(diagnosis.String()).To(ContainSubstring("Fix: use the release asset gatewayapi-plugin-linux-arm64"))
 	}
+}
+
+func dynamicWith(setting string) change {
+	return change{"stableService:", "dynamicStableScale: true\n      " + setting + "\n      stableService:"}
 }

@@ -60,6 +60,14 @@ var commonDifferences = []struct {
 		Before: "leaves traffic on the canary meanwhile", After: "goes back to stable at once, if that has a ready pod",
 	}, func(c *canary) bool { return !c.strategy.DynamicStableScale }},
 	{Finding{
+		Code: "migrate-pods", Problem: "when the canary or stable loses ready pods",
+		Before: "the weights stay, or follow at the controller's next call", After: "the share follows the pods",
+	}, nil},
+	{Finding{
+		Code: "migrate-stop", Problem: "kubectl edit or kubectl patch that moves traffic toward stable",
+		Before: "is undone at the next reconcile", After: "stays, and holds the Rollout (docs/on-call.md)",
+	}, nil},
+	{Finding{
 		Code: "migrate-route-fails", Problem: "when one of its routes cannot be written", Before: "the later ones are not updated", After: "the others are updated",
 	}, func(c *canary) bool { return len(c.config.Routes) > 1 || len(c.config.Selectors) > 0 }},
 	{Finding{

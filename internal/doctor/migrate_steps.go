@@ -28,7 +28,7 @@ func (e *exam) compareSteps(c *canary) {
 		weight, scale = ptr.Deref(step.SetWeight, weight), cmp.Or(step.SetCanaryScale, scale)
 		pods, _ := c.pods(weight, scale)
 		at := c.stepName(i)
-		if hadPods && pods == 0 && weight == 0 {
+		if hadPods && pods == 0 {
 			e.differs(c, "migrate-scale-to-zero", at+" scales the canary to no pods", "its weight and rules go after the pods, so some requests fail", "they go first", nothingToDo)
 		}
 		hadPods = pods > 0

@@ -48,10 +48,10 @@ func (e *exam) checkStepsOnRollouts(c *canary) {
 }
 
 func (e *exam) checkAbort(c *canary) {
-	if weight := plugin.AbortStallsAt(c.Rollout); weight > 0 {
+	if weight, key := plugin.AbortStallsAt(c.Rollout); weight > 0 {
 		e.add(Warning, "abort-stalls", c.object(),
-			fmt.Sprintf("with both dynamicStableScale and abortScaleDownDelaySeconds, an abort can stop at an earlier step's weight, such as %d, and stay there", weight),
-			"remove abortScaleDownDelaySeconds")
+			fmt.Sprintf("with both dynamicStableScale and %s, an abort can stop at an earlier step's weight, such as %d, and stay there", key, weight),
+			"remove "+key)
 	}
 }
 

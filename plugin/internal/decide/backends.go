@@ -49,8 +49,7 @@ func (p *planning) canaryQuery() endpointQuery {
 // checkCanaryForRules keeps header and mirror rules off a canary that cannot serve them. Rules that are already
 // there leave an empty canary at once, but not for a check that fails.
 func (p *planning) checkCanaryForRules() {
-	pods, err := p.availablePods(p.Rollout.Status.CurrentPodHash)
-	if pods == 0 && err == nil {
+	if rs, err := p.replicaSet(p.Rollout.Status.CurrentPodHash); rs.Available == 0 && err == nil {
 		p.intent.CanaryEmpty = true // The controller reconciles when a pod becomes available.
 		return
 	}
@@ -67,7 +66,7 @@ func (p *planning) checkCanaryForRules() {
 
 // checkBackends puts off a write that would send requests to a Service which gateways cannot use yet.
 func (p *planning) checkBackends() {
-	if !p.Due() || p.Phase == Gone {
+	if !p.Due() {
 		return
 	}
 	raises := p.Route.Share(p.Subject) > p.Live.Share(p.Subject) || p.RulesAfter > p.RulesBefore
@@ -99,7 +98,11 @@ func (p *planning) newBackends() []endpointQuery {
 	}
 	// Stable can be empty only under dynamicStableScale, and have the wrong pods only after a promotion. At rest the
 	// promotion has had its own wait, but a new canary may cut that short.
-	if promoted := p.promoted(); gains(p.Subject.Stable) && (promoted && p.Phase.Forward() || !promoted && p.dynamicStable()) {
+	switch promoted := p.promoted(); {
+	case !gains(p.Subject.Stable):
+	case p.Phase == Gone:
+		queries = append(queries, endpointQuery{service: p.Subject.Stable})
+	case promoted && p.Phase.Forward() || !promoted && p.dynamicStable():
 		queries = append(queries, endpointQuery{service: p.Subject.Stable, revision: p.Rollout.Status.StableRS, only: promoted})
 	}
 	if p.intent.Split != nil {
@@ -122,12 +125,12 @@ func (p *planning) waitFor(q endpointQuery) (wait Wait, waits bool) {
 		Message: fmt.Sprintf("%s waits for the endpoints of Service %s to reach the gateway", p.Target, q.service),
 	}
 	switch {
-	case status.unknown:
+	case status.unknown, !status.ready && p.Phase == Gone:
 		return Wait{}, false
 	case status.ready:
 		wait.Until = status.since.Add(readinessLead)
 	case q.revision != "":
-		if pods, _ := p.availablePods(q.revision); pods == 0 {
+		if rs, _ := p.replicaSet(q.revision); rs.Available == 0 {
 			return Wait{}, false // No endpoint is on its way.
 		}
 	}
@@ -143,7 +146,7 @@ func (c *Call) drain(o Outcome, now time.Time) (wait Wait, waits bool) {
 	case c.Method != SetWeight || !now.Before(wait.Until):
 		return Wait{}, false
 	case c.emptiesCanary():
-		service, wait.Blocks = o.Subject.Canary, true
+		service = o.Subject.Canary
 	case !c.dynamicStable() || c.Split.Idle():
 		return Wait{}, false
 	}

@@ -34,6 +34,10 @@ const (
 	reasonPromotionHeld     = "PromotionHeld"
 	reasonPromotionTimedOut = "PromotionTimedOut"
 	reasonAbortStalls       = "AbortStalls"
+	reasonWeightAdjusted    = "WeightAdjusted"
+	reasonStopped           = "StoppedByHand"
+	ReasonHeld              = "RolloutHeld"
+	ReasonLoopSlowed        = "AbortLoopSlowed"
 )
 
 func note(reason, format string, args ...any) route.Note {
@@ -49,7 +53,8 @@ const (
 	SetWeight Method = iota
 	// SetStep carries out the current header or mirror step.
 	SetStep
-	// RemoveRules drops the header and mirror rules, whatever the steps say.
+	// RemoveRules drops the header and mirror rules, whatever the steps say. While stable is short of pods it is the
+	// only call that comes, so it also moves the traffic that must move.
 	RemoveRules
 	// Release undoes everything, for a Rollout that has been deleted or no longer uses the plugin.
 	Release
@@ -63,6 +68,8 @@ type Request struct {
 	Weight      int32
 	Experiments []v1alpha1.WeightDestination
 	Step        v1alpha1.CanaryStep
+	// Repeated marks the follower's repetition of a request, which the controller has not checked against the pods.
+	Repeated bool
 }
 
 // Call is a Request with all that follows from the Rollout alone. Its methods may be used from several goroutines.
@@ -70,7 +77,7 @@ type Call struct {
 	Request
 	Config config.Config
 	Phase  Phase
-	// Split is the wanted division of traffic. It is nil unless the method is SetWeight.
+	// Split is the division of traffic that was asked for. It is nil unless the method is SetWeight.
 	Split *route.Split
 	// Notes are Events about the Rollout as a whole.
 	Notes []route.Note
@@ -100,7 +107,8 @@ func New(req Request, facts Facts) (*Call, error) {
 		c.Notes = append(c.Notes, note(reasonConfigIgnored, "plugin config: %s", warning))
 	}
 	if c.Method == SetWeight {
-		c.Split = c.findSplit()
+		c.Split = new(c.splitAt(c.Weight))
+		c.Split.Experiments = c.destinations(c.Experiments)
 		c.noteStalledAbort()
 	}
 	if c.Phase == Advancing && c.Method != RemoveRules && !c.emptiesCanary() {
@@ -111,7 +119,10 @@ func New(req Request, facts Facts) (*Call, error) {
 
 func (c *Call) strategy() *v1alpha1.CanaryStrategy { return c.Rollout.Spec.Strategy.Canary }
 
-func (c *Call) dynamicStable() bool { return c.strategy().DynamicStableScale }
+// dynamicStable reports whether stable shrinks as the canary grows, as it also does with no traffic routing.
+func (c *Call) dynamicStable() bool {
+	return c.strategy().DynamicStableScale || c.strategy().TrafficRouting == nil
+}
 
 // Subject describes the Rollout to package route, for a route with the given ruleName setting.
 func Subject(ro *v1alpha1.Rollout, cfg config.Config, ruleNames []string) route.Subject {

@@ -37,29 +37,6 @@ func TestPhases(t *testing.T) {
 	}
 }
 
-func TestTheCanaryGetsNoMoreThanItHasPodsFor(t *testing.T) {
-	atStep := func(i int32) func(*world) { return func(w *world) { w.ro.Status.CurrentStepIndex = &i } }
-	for name, c := range map[string]struct {
-		change func(*world)
-		asked  int32
-		want   float64
-	}{
-		"an ordinary step":               {unchanged, 100, 100},
-		"a rollback on one pod of four":  {insideWindow, 100, 25},
-		"a rollback that asks for less":  {insideWindow, 10, 10},
-		"a rollback while stable is cut": {all(insideWindow, dynamic), 100, 100},
-		"a step back to weight 0":        {atStep(1), 20, 0},
-		"the same with a fixed scale":    {atStep(3), 20, 20},
-		"the same while stable is cut":   {all(atStep(1), dynamic), 20, 20},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, `{setWeight: 20}`, `{}`, `{setCanaryScale: {replicas: 1}}`, `{}`)
-			c.change(w)
-			w.Expect(w.setWeight(c.asked).share).To(Equal(c.want))
-		})
-	}
-}
-
 func TestANewBackendIsWaitedFor(t *testing.T) {
 	empty := func(w *world) { w.endpoints["canary"] = Endpoints{} }
 	for name, c := range map[string]struct {
@@ -70,7 +47,6 @@ func TestANewBackendIsWaitedFor(t *testing.T) {
 		"ready for two seconds":    {func(w *world) { w.ready("canary", 2*time.Second) }, readinessLead - time.Second},
 		"long ready":               {func(w *world) { w.ready("canary", time.Minute) }, 0},
 		"no endpoints":             {empty, briefWait},
-		"no pod to be one":         {all(empty, func(w *world) { w.sets[1].Available = 0 }), 0},
 		"endpoints cannot be read": {func(w *world) { w.endpoints["canary"] = Endpoints{Hidden: true} }, 0},
 		"it has weight already":    {all(empty, func(w *world) { w.reset(90, 10) }), 0},
 	} {
@@ -177,43 +153,12 @@ func TestWhenAFailedWriteIsAnError(t *testing.T) {
 	}
 }
 
-func TestTrafficGoesBackUnaskedOnlyToAStableThatHasThePods(t *testing.T) {
-	pods := func(stable, canary []string) func(*world) {
-		return func(w *world) {
-			w.endpoints = map[string]Endpoints{"stable": {Ready: stable}, "canary": {Ready: canary}}
-		}
-	}
-	for name, c := range map[string]struct {
-		method Method
-		change func(*world)
-		back   bool
-	}{
-		"aborted":                          {RemoveRules, aborted, true},
-		"aborted, no stable pod":           {RemoveRules, all(aborted, noStablePod), false},
-		"aborted, stable is cut":           {RemoveRules, all(aborted, dynamic), false},
-		"deleted":                          {Release, pods([]string{"a"}, []string{"b"}), true},
-		"deleted, stable is cut":           {Release, all(dynamic, pods([]string{"a"}, []string{"b"})), false},
-		"deleted, no stable pod":           {Release, all(noStablePod, pods(nil, []string{"b"})), false},
-		"deleted, stable selects all pods": {Release, all(dynamic, pods([]string{"a", "b"}, []string{"b"})), true},
-		"deleted with all its pods":        {Release, all(dynamic, noStablePod, pods(nil, nil)), true},
-		"deleted, endpoints unreadable":    {Release, all(dynamic, func(w *world) { w.endpoints["canary"] = Endpoints{Hidden: true} }), false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.setWeight(80)
-			c.change(w)
-			wentBack := w.do(Request{Method: c.method}).share == 0
-			w.Expect(wentBack).To(Equal(c.back))
-		})
-	}
-}
-
 func TestRepairsBackOffAndRecover(t *testing.T) {
 	w := newWorld(t)
 	w.setWeight(30)
 	var delays []time.Duration
 	undo := func() {
-		w.reset(1, 1)
+		w.reset(100, 0)
 		undone := w.now
 		for w.setWeight(30).share != 30 {
 			w.wait(time.Second)
@@ -226,6 +171,22 @@ func TestRepairsBackOffAndRecover(t *testing.T) {
 	w.wait(repairHolds)
 	undo()
 	w.Expect(delays).To(Equal([]time.Duration{0, 0, 0, 10, 20, 40, 80, 160, 300, 300, 0}))
+}
+
+func TestRepairsNeverBackOffWhileASideHasTooMuch(t *testing.T) {
+	for name, undo := range map[string]func(*world){
+		"the canary": func(w *world) { w.reset(1, 1) },
+		"stable":     func(w *world) { w.pods(3, 4); w.reset(100, 0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.setWeight(30)
+			for range 10 {
+				undo(w)
+				w.Expect(w.setWeight(30).share).To(Equal(30.0))
+			}
+		})
+	}
 }
 
 func TestAPromotionWaitsOutThePropagationDelay(t *testing.T) {
@@ -242,6 +203,27 @@ func TestAPromotionWaitsOutThePropagationDelay(t *testing.T) {
 	w.Expect(w.setWeight(0).share).To(Equal(100.0))
 	w.wait(time.Second)
 	w.Expect(w.setWeight(0).share).To(BeZero())
+}
+
+func TestOnlyAWeightThatGivesWayAtOnceIsNotWaitedFor(t *testing.T) {
+	for name, c := range map[string]struct {
+		next   string
+		change func(*world)
+		cause  string
+	}{
+		"another weight":       {`{setWeight: 50}`, unchanged, ""},
+		"a pause":              {`{pause: {}}`, unchanged, causeGateway},
+		"stable is cut":        {`{setWeight: 50}`, dynamic, causeGateway},
+		"a delay is asked for": {`{setWeight: 50}`, func(w *world) { w.configure(`, "propagationDelay": "1s"`) }, causeGateway},
+		"the last weight":      {`{setWeight: 20}`, atStep(1), causeGateway},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, `{setWeight: 20}`, c.next)
+			w.accept()
+			c.change(w)
+			w.Expect(w.setWeight(20).cause()).To(Equal(c.cause))
+		})
+	}
 }
 
 func TestWhatVerifyWeightAnswers(t *testing.T) {

@@ -16,10 +16,10 @@ const (
 )
 
 // checkDrift notices that another writer has undone the Rollout's change, and backs off from one that keeps doing so.
-// A new weight and the way back are written all the same.
+// It writes all the same for a new weight, on the way back, and where either side has more than it should.
 func (p *planning) checkDrift() {
 	h := p.history
-	if !p.Due() || h.footprint == "" {
+	if !p.Due() || h.footprint == "" || p.Live.EditedByHand() && (p.Stopped || !p.Phase.InProgress()) {
 		return
 	}
 	live, wanted := p.Live.Footprint(p.Subject), p.Route.Footprint(p.Subject)
@@ -31,12 +31,15 @@ func (p *planning) checkDrift() {
 	if manager := p.Live.RulesManager(); manager != "" && manager != route.FieldManager {
 		writer = fmt.Sprintf("field manager %q", manager)
 	}
-	const remedy = "have it ignore spec.rules of this route (Argo CD: ignoreDifferences; Flux: spec.ignore or driftDetection.ignore), as docs/gitops.md shows"
+	remedy := "have it ignore spec.rules of this route (Argo CD: ignoreDifferences; Flux: spec.ignore or driftDetection.ignore), as docs/gitops.md shows"
+	if p.Live.EditedByHand() {
+		remedy = "only an edit toward stable stays. To give the canary more, promote the Rollout"
+	}
 	if h.since("drift", p.now).Sub(h.wrote) >= repairHolds {
 		h.repairs = 0
 	}
 	retry := h.wrote.Add(backOff(h.repairs))
-	if wanted != h.footprint || !p.Phase.Forward() || !p.now.Before(retry) {
+	if wanted != h.footprint || !p.Phase.Forward() || !p.now.Before(retry) || p.lowersCanary() || !p.stableCarries(p.Live) {
 		p.warn(reasonRouteDrifted, "%s undid the canary's weights or rules on %s, and the plugin puts them back: %s", writer, p.Target, remedy)
 		return
 	}
@@ -44,6 +47,12 @@ func (p *planning) checkDrift() {
 		writer, p.Target, maxBackOff, remedy)
 	p.warn(reasonRouteDrifted, "%s", message)
 	p.putOff(Wait{Cause: reasonRouteDrifted, Message: message, Until: retry})
+}
+
+// stableCarries reports whether stable has the pods for what a route gives it. If that is not known, it has.
+func (p *planning) stableCarries(r *route.Route) bool {
+	l := p.newLoad()
+	return !p.countPods(&l) || l.stableCarries(l.max-l.weightOf(r.Share(p.Subject)))
 }
 
 func backOff(repairs int) time.Duration {

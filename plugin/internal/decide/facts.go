@@ -13,8 +13,9 @@ import (
 // Facts is the cluster around one Rollout. A decision asks only for what it needs, so an idle Rollout costs no request.
 type Facts interface {
 	Now() time.Time
-	// ReplicaSets returns the one of a revision, or all if that is empty.
-	ReplicaSets(revision string) ([]ReplicaSet, error)
+	ReplicaSets() ([]ReplicaSet, error)
+	// RunningArms names the templates of the current experiment that have a pod. One that has ended has none.
+	RunningArms() ([]string, error)
 	// Endpoints counts the pods of a revision behind a Service. With no revision, any pod counts.
 	Endpoints(service, revision string) (Endpoints, error)
 	// Ports returns none for a Service that does not exist.
@@ -37,8 +38,10 @@ type Facts interface {
 type ReplicaSet struct {
 	Name, Revision string
 	Created        time.Time
-	// Available leaves out pods that are about to be scaled away.
-	Available int64
+	// Ready and Available leave out pods that are about to be scaled away.
+	Ready, Available int64
+	// Deadline, if set, is when the controller scales it to nothing.
+	Deadline time.Time
 }
 
 // Endpoints are the ready pods behind a Service.
@@ -55,10 +58,13 @@ type Endpoints struct {
 // unknown is true where there is nothing to wait for.
 func (e Endpoints) unknown() bool { return e.Absent || e.Hidden }
 
-func (c *Call) availablePods(revision string) (int64, error) {
-	sets, err := c.facts.ReplicaSets(revision)
-	if len(sets) == 0 {
-		return 0, err
+// replicaSet returns the zero value for a revision that has none.
+func (c *Call) replicaSet(revision string) (ReplicaSet, error) {
+	sets, err := c.facts.ReplicaSets()
+	for _, rs := range sets {
+		if rs.Revision == revision {
+			return rs, err
+		}
 	}
-	return sets[0].Available, err
+	return ReplicaSet{}, err
 }

@@ -1,6 +1,10 @@
 package decide
 
-import "time"
+import (
+	"time"
+
+	"github.com/trueweight/trueweight/plugin/internal/route"
+)
 
 // History is what the plugin has seen of one route during a canary, and that the route cannot tell. Losing it, as
 // in a restart, only begins a wait again. The zero value is a route that has not been seen.
@@ -14,6 +18,8 @@ type History struct {
 	repairs int
 	// stateDropped is true if the API server did not store the annotation.
 	stateDropped bool
+	// stop outlives an annotation that is dropped, as by kubectl replace.
+	stop route.Stop
 	// firstSeen holds when each thing that the next write waits for was first seen.
 	firstSeen map[string]time.Time
 }

@@ -38,6 +38,8 @@ type Outcome struct {
 	Wait *Wait
 	// Drifted is true if another writer has undone some of the Rollout's change.
 	Drifted bool
+	// Stopped is true while a person keeps the canary stopped, and until the record of that is gone.
+	Stopped bool
 	// Missing says that the route does not exist, and Failed that it could not be read or written.
 	Missing, Failed error
 	// Skipped is true if the Rollout's traffic does not depend on this outcome.
@@ -66,6 +68,9 @@ func (o *Outcome) Stored(stored *route.Route, now time.Time) {
 
 // Due reports whether the route's spec is still to be changed.
 func (o Outcome) Due() bool { return o.Write && o.SpecChanged }
+
+// Pressing reports whether the route needs a write that cannot be left to the controller's next call.
+func (o Outcome) Pressing() bool { return o.Due() || o.Write && o.Stopped }
 
 // AtRest reports whether the route is known to hold nothing of the Rollout's.
 func (o Outcome) AtRest() bool {

@@ -71,7 +71,7 @@ func (c *Call) insideRollbackWindow() bool {
 	if window == nil || window.Revisions <= 0 {
 		return false
 	}
-	sets, _ := c.facts.ReplicaSets("") // Without them this is an ordinary canary.
+	sets, _ := c.facts.ReplicaSets() // Without them this is an ordinary canary.
 	created := map[string]time.Time{}
 	for _, rs := range sets {
 		created[rs.Revision] = rs.Created

@@ -32,8 +32,10 @@ func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[st
 	}
 	if t.Stray && record.Stable != "" {
 		p.Subject.RuleNames = record.RuleNames
+		p.Subject.OnDemand = p.Subject.OnDemand || slices.Contains(record.Added(), p.Subject.Canary)
 	}
 	p.intent = route.Intent{Label: route.Label{Key: c.Config.LabelKey, Value: c.Config.LabelValue}, Now: p.now, AllowNamedCopies: c.Config.AllowNamedRuleCopies}
+	p.checkStop()
 	p.chooseSplit()
 	p.chooseSteps(denied)
 	p.chooseSticky(denied)
@@ -52,6 +54,9 @@ func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[st
 	p.Write = p.Changed && (p.Refused == nil || !adds || !c.Phase.Forward())
 	p.checkDrift()
 	p.checkBackends()
+	if p.stopped() {
+		p.holdForStop()
+	}
 	if c.Method == SetWeight && !p.SpecChanged && p.Wait == nil {
 		history.footprint, history.firstSeen = live.Footprint(p.Subject), nil
 		history.stateDropped = history.stateDropped && p.Changed
@@ -75,7 +80,7 @@ func (p *planning) chooseSteps(denied map[string]error) {
 	default:
 		p.intent.Reached = stepsFor(p.Target, additions(p.reachedSteps()))
 	}
-	if p.Target.Stray {
+	if p.Target.Stray || p.stopped() {
 		return
 	}
 	if p.intent.Steps = stepsFor(p.Target, p.steps); len(p.intent.Steps) > 0 {
@@ -131,7 +136,7 @@ func (p *planning) addServices() error {
 			intent.ExperimentServices = append(intent.ExperimentServices, d.ServiceName)
 		}
 	}
-	addsCanary := p.Config.OnDemand && (len(intent.Steps) > 0 || intent.Split != nil && !intent.Split.Idle())
+	addsCanary := p.Subject.OnDemand && (len(intent.Steps) > 0 || intent.Split != nil && !intent.Split.Idle())
 	if len(running) == 0 && !addsCanary {
 		return nil
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 func maxTrafficWeight(ro *v1alpha1.Rollout) int64 {
-	if highest := ro.Spec.Strategy.Canary.TrafficRouting.MaxTrafficWeight; highest != nil && *highest > 0 {
-		return int64(*highest)
+	if routing := ro.Spec.Strategy.Canary.TrafficRouting; routing != nil && ptr.Deref(routing.MaxTrafficWeight, 0) > 0 {
+		return int64(*routing.MaxTrafficWeight)
 	}
 	return 100
 }
@@ -25,69 +25,66 @@ func (c *Call) splitAt(weight int32) route.Split {
 	return route.Split{Max: maxTrafficWeight(c.Rollout), Canary: int64(weight), Scale: c.Config.WeightScale, Limit: c.Config.MaxWeight}
 }
 
-// findSplit gives the canary the weight that is asked for, unless it lacks the pods for that.
-func (c *Call) findSplit() *route.Split {
-	split := new(c.splitAt(c.Weight))
-	split.Experiments = c.destinations(c.Experiments)
-	switch {
-	case c.dynamicStable():
-		// The controller scales stable by the weight that it asked for, so stable could not take the rest.
-	case c.Phase == RollingBack:
-		// The steps are skipped, so the controller asks for the last one's weight at the first ready pod.
-		if pods, err := c.availablePods(c.Rollout.Status.CurrentPodHash); err == nil {
-			split.Canary = min(split.Canary, split.Max*pods/replicas(c.Rollout))
-		}
-	case c.emptiesCanary():
-		// The controller asks for the previous weight until the pods are gone.
-		split.Canary = 0
-	}
-	return split
-}
-
-// emptiesCanary reports whether the current step scales the canary to nothing.
-func (c *Call) emptiesCanary() bool {
-	step := c.currentStep()
-	if c.Phase != Advancing || step == nil || step.SetCanaryScale == nil && !setsWeight(*step) {
-		return false
-	}
-	// Over RPC a zero arrives as nil, so a field that is absent counts as zero.
-	var weight, pods int32
-	for _, step := range c.reachedSteps() {
-		if setsWeight(step) {
-			weight = ptr.Deref(step.SetWeight, 0)
-		}
-		if scale := step.SetCanaryScale; scale != nil {
-			pods = ptr.Deref(scale.Replicas, ptr.Deref(scale.Weight, 0))
-		}
-	}
-	return weight == 0 && pods == 0
-}
-
-func setsWeight(step v1alpha1.CanaryStep) bool {
-	return step.SetWeight != nil || step == v1alpha1.CanaryStep{}
-}
-
-// AbortStallsAt returns the weight at which an abort of a canary with so many pods stays for ever, or 0.
-//
-// With dynamicStableScale the controller undoes the steps in reverse, each when the canary has shrunk. With
-// abortScaleDownDelaySeconds as well, it does not shrink the canary until stable has all its pods.
-func AbortStallsAt(ro *v1alpha1.Rollout, canaryPods int32) int32 {
-	strategy := ro.Spec.Strategy.Canary
-	if !strategy.DynamicStableScale || ptr.Deref(strategy.AbortScaleDownDelaySeconds, 0) == 0 {
-		return 0
-	}
+// podsFor returns the pods that the controller gives a weight.
+func podsFor(ro *v1alpha1.Rollout, weight int64) int64 {
 	highest := maxTrafficWeight(ro)
-	for _, step := range slices.Backward(strategy.Steps) {
-		if step.SetWeight != nil && (int64(*step.SetWeight)*replicas(ro)+highest-1)/highest < int64(canaryPods) {
-			return *step.SetWeight
+	return (weight*replicas(ro) + highest - 1) / highest
+}
+
+// stepWeight returns the weight of the last setWeight step that has been reached.
+func (c *Call) stepWeight() int64 {
+	for _, step := range slices.Backward(c.reachedSteps()) {
+		if setsWeight(step) {
+			return int64(ptr.Deref(step.SetWeight, 0))
 		}
 	}
 	return 0
 }
 
-func (c *Call) noteStalledAbort() {
-	if c.Phase == Aborted && c.Weight > 0 && c.Weight == AbortStallsAt(c.Rollout, c.Rollout.Status.UpdatedReplicas) {
-		c.Notes = append(c.Notes, note(reasonAbortStalls, "the abort stays at weight %d: with both dynamicStableScale and abortScaleDownDelaySeconds, "+
-			"the controller waits for stable to grow, and stable for the canary to shrink. Remove abortScaleDownDelaySeconds", c.Weight))
+// fixedScale returns the canary's pods where a setCanaryScale step has set them apart from its weight.
+func (c *Call) fixedScale() (pods int64, fixed bool) {
+	if c.Phase != Advancing || c.currentStep() == nil {
+		return 0, false
 	}
+	for _, step := range slices.Backward(c.reachedSteps()) {
+		// Over RPC a zero arrives as nil, so a field that is absent counts as zero.
+		switch scale := step.SetCanaryScale; {
+		case scale == nil:
+		case scale.Replicas != nil:
+			return int64(*scale.Replicas), !scale.MatchTrafficWeight
+		default:
+			return podsFor(c.Rollout, int64(ptr.Deref(scale.Weight, 0))), !scale.MatchTrafficWeight
+		}
+	}
+	return 0, false
+}
+
+// nextScale returns the pods that the current step gives the canary, if it is a step that scales. The controller
+// goes on asking for the previous weight until the canary has just those.
+func (c *Call) nextScale() (pods int64, scales bool) {
+	step := c.currentStep()
+	if c.Phase != Advancing || step == nil || step.SetCanaryScale == nil && !setsWeight(*step) {
+		return 0, false
+	}
+	if pods, fixed := c.fixedScale(); fixed {
+		return pods, true
+	}
+	return podsFor(c.Rollout, c.stepWeight()), true
+}
+
+// scaledFor returns the weight that is asked for, or that of a step down to which the controller is already scaling.
+func (c *Call) scaledFor(asked int64) int64 {
+	if _, scales := c.nextScale(); scales {
+		return min(asked, c.stepWeight())
+	}
+	return asked
+}
+
+func (c *Call) emptiesCanary() bool {
+	pods, scales := c.nextScale()
+	return scales && pods == 0
+}
+
+func setsWeight(step v1alpha1.CanaryStep) bool {
+	return step.SetWeight != nil || step == v1alpha1.CanaryStep{}
 }

@@ -15,7 +15,7 @@ var cookieControllers = []string{"istio.io/gateway-controller", "projectcontour.
 // chooseSticky asks for pins while a canary goes forward, and until its promotion has moved the traffic back.
 // The way back gets none, so they go in its first write.
 func (p *planning) chooseSticky(denied map[string]error) {
-	if p.Config.Sticky == nil || p.Target.Stray || !p.Target.Kind.HasHeaders() || !p.Phase.Forward() && (p.Phase != AtRest || !p.promoted()) {
+	if p.Config.Sticky == nil || p.Target.Stray || p.stopped() || !p.Target.Kind.HasHeaders() || !p.Phase.Forward() && (p.Phase != AtRest || !p.promoted()) {
 		return
 	}
 	sticky := &route.Sticky{Sticky: *p.Config.Sticky}
@@ -39,9 +39,4 @@ func (p *planning) cookiePermitted() error {
 			"Or let the controller get gateways and gatewayclasses (deploy/rbac-mirror.yaml), or set sticky.cookie.anyGateway: true", err)
 	}
 	return nil
-}
-
-// EndsAttempt reports whether the Rollout's abort must be counted, so that a retry begins with other clients.
-func (c *Call) EndsAttempt() bool {
-	return c.Config.Sticky != nil && c.Phase == Aborted && c.Method == SetWeight && c.Rollout.Status.AbortedAt != nil
 }

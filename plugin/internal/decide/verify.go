@@ -85,7 +85,7 @@ func (c *Call) judgeParents(p *Progress, o Outcome, reports []route.Report, serv
 		p.Doubts = append(p.Doubts, r.Remarks...)
 		wait := Wait{Cause: causeGateway, Message: r.Detail, Since: changed, Blocks: !c.verifyHolds()}
 		switch {
-		case r.Standing == route.Serving:
+		case r.Standing == route.Serving, r.Standing == route.Behind && !r.Old && c.passesThrough(o):
 			continue
 		case r.Standing == route.Unclear || r.Old && r.Standing == route.Silent:
 			wait.Until = now
@@ -124,6 +124,14 @@ func (c *Call) judgeParents(p *Progress, o Outcome, reports []route.Report, serv
 	}
 }
 
+// passesThrough reports whether the step's weight gives way at once to the next step's, whose wait then covers both.
+// A reference into another namespace is waited for all the same: a gateway may find it forbidden only once it has weight.
+func (c *Call) passesThrough(o Outcome) bool {
+	steps := c.strategy().Steps[min(c.stepIndex(), len(c.strategy().Steps)):]
+	return len(steps) > 1 && steps[0].SetWeight != nil && steps[0].Pause == nil && steps[1].SetWeight != nil && steps[1].Pause == nil &&
+		c.verifyHolds() && !c.atMaximum() && c.Config.PropagationDelay == 0 && o.Target.Namespace == c.Rollout.Namespace
+}
+
 // Verify returns the answer to VerifyWeight, and its Events. The brief waits of an ordinary step get none.
 func (c *Call) Verify(p Progress) (types.RpcVerified, []route.Note, error) {
 	var notes []route.Note
@@ -137,8 +145,8 @@ func (c *Call) Verify(p Progress) (types.RpcVerified, []route.Note, error) {
 		return types.Verified, notes, nil
 	}
 	now := c.facts.Now()
-	// A promotion has an Event of its own.
-	if i := slices.IndexFunc(p.Waits, func(w Wait) bool { return w.overdue(now) && w.Cause != reasonPromotionHeld }); i >= 0 {
+	// A promotion and a stop have Events of their own.
+	if i := slices.IndexFunc(p.Waits, func(w Wait) bool { return w.overdue(now) && w.Cause != reasonPromotionHeld && w.Cause != reasonStopped }); i >= 0 {
 		notes = append(notes, note(reasonNotVerified, "weight %d is not verified: %s", c.Split.Canary, p.Waits[i].Message))
 	}
 	switch {

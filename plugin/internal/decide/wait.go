@@ -1,6 +1,10 @@
 package decide
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+)
 
 const (
 	// briefWait bounds a wait for something that normally takes a moment.
@@ -63,5 +67,39 @@ func (c *Call) verifyHolds() bool {
 		return true
 	}
 	step := c.currentStep()
-	return c.Method == SetWeight && c.Phase == Advancing && !c.dynamicStable() && (step == nil || step.SetCanaryScale == nil)
+	return c.Method == SetWeight && c.Phase == Advancing && !c.dynamicStable() && !c.emptiesCanary() && (step == nil || step.SetCanaryScale == nil)
+}
+
+// Hold returns an error for a wait that nothing but an error makes the controller observe.
+func (c *Call) Hold(p Progress) error {
+	for _, w := range p.Waits {
+		switch {
+		case w.Cause == reasonStopped && !c.awaitsPromotion():
+			// Timed pauses and analyses would complete with no traffic.
+			return c.UnlessAborting(errors.New(w.Message))
+		case c.releasesPods():
+			return c.UnlessAborting(fmt.Errorf("no pod is removed before the gateway has the new weights: %s", w.Message))
+		}
+	}
+	return nil
+}
+
+// awaitsPromotion reports whether the Rollout stands at a pause that only a person ends.
+func (c *Call) awaitsPromotion() bool {
+	step := c.currentStep()
+	return c.Phase == Advancing && step != nil && step.Pause != nil && step.Pause.Duration == nil && len(c.Rollout.Status.PauseConditions) > 0
+}
+
+// releasesPods reports whether the controller, if this call succeeds, removes pods that the last weights relied on.
+func (c *Call) releasesPods() bool {
+	switch last := c.Rollout.Status.Canary.Weights; {
+	case c.Method != SetWeight || !c.Phase.Forward() || c.verifyHolds():
+		return false
+	case c.emptiesCanary():
+		canary, _ := c.replicaSet(c.Rollout.Status.CurrentPodHash)
+		return canary.Ready > 0
+	default:
+		// It scales stable by the weight in its status.
+		return c.dynamicStable() && c.Weight > 0 && (last == nil || c.Weight > last.Canary.Weight)
+	}
 }

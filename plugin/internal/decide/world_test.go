@@ -26,14 +26,18 @@ type world struct {
 	history    History
 	sets       []ReplicaSet
 	endpoints  map[string]Endpoints
+	running    []string
 	abortIsDue bool
 	// writeError, if set, fails every write.
 	writeError error
 }
 
+var shop = route.Subject{Namespace: "app", Name: "shop", Stable: "stable", Canary: "canary"}
+
 func newWorld(t *testing.T, steps ...string) *world {
 	w := &world{WithT: NewWithT(t), now: time.Unix(1e9, 0), endpoints: map[string]Endpoints{}}
-	w.sets = []ReplicaSet{{Revision: "v1", Created: w.now, Available: 4}, {Revision: "v2", Created: w.now.Add(time.Second), Available: 1}}
+	w.sets = []ReplicaSet{{Revision: "v1", Created: w.now}, {Revision: "v2", Created: w.now.Add(time.Second)}}
+	w.pods(4, 4)
 	w.ro = &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: "app", Name: "shop"}, Status: v1alpha1.RolloutStatus{StableRS: "v1", CurrentPodHash: "v2"}}
 	w.ro.Spec.Replicas = new(int32(4))
 	w.ro.Spec.Strategy.Canary = &v1alpha1.CanaryStrategy{StableService: "stable", CanaryService: "canary", TrafficRouting: &v1alpha1.RolloutTrafficRouting{}}
@@ -66,6 +70,19 @@ func (w *world) set(key, value, format string, args ...any) {
 func (w *world) reset(stable, canary int) {
 	w.set("spec", "rules", `[{backendRefs: [{name: stable, port: 80, weight: %d}, {name: canary, port: 80, weight: %d}]}]`, stable, canary)
 	w.live.SetGeneration(w.live.GetGeneration() + 1)
+	w.writtenBy("git")
+}
+
+// edit is a person's change to the weights.
+func (w *world) edit(stable, canary int) {
+	w.reset(stable, canary)
+	w.writtenBy("kubectl-patch")
+}
+
+func (w *world) writtenBy(manager string) {
+	w.live.SetManagedFields([]metav1.ManagedFieldsEntry{{
+		Manager: manager, Time: &metav1.Time{Time: w.now}, FieldsV1: metav1.NewFieldsV1(`{"f:spec": {"f:rules": {}}}`),
+	}})
 }
 
 // accept is the gateway's answer to the route as it is now.
@@ -82,13 +99,15 @@ func (w *world) wait(d time.Duration) { w.now = w.now.Add(d) }
 
 func (w *world) Now() time.Time { return w.now }
 
-func (w *world) ReplicaSets(revision string) (sets []ReplicaSet, _ error) {
-	for _, rs := range w.sets {
-		if revision == "" || rs.Revision == revision {
-			sets = append(sets, rs)
-		}
+func (w *world) ReplicaSets() ([]ReplicaSet, error) { return w.sets, nil }
+
+func (w *world) RunningArms() ([]string, error) { return w.running, nil }
+
+// pods gives stable and the canary so many ready pods.
+func (w *world) pods(stable, canary int64) {
+	for i, pods := range []int64{stable, canary} {
+		w.sets[i].Ready, w.sets[i].Available = pods, pods
 	}
-	return sets, nil
 }
 
 func (w *world) Endpoints(service, _ string) (Endpoints, error) {
@@ -115,6 +134,7 @@ type answer struct {
 	// share is the live route's, in percent.
 	share  float64
 	blocks bool
+	notes  []route.Note
 	err    error
 }
 
@@ -136,12 +156,15 @@ func (w *world) do(req Request) answer {
 	} else if o.Write {
 		if w.live = o.Route; o.SpecChanged {
 			w.live.SetGeneration(w.live.GetGeneration() + 1)
+			w.writtenBy(route.FieldManager)
 		}
 		o.Stored(w.live, w.now)
 	}
 	a := answer{Call: c, Progress: c.Judge([]Outcome{o}), share: 100 * w.live.Share(o.Subject)}
 	_, _, a.blocks = c.Blocking(a.Progress)
-	_, a.err = c.Answer([]Outcome{o})
+	if a.notes, a.err = c.Answer([]Outcome{o}); a.err == nil {
+		a.err = c.Hold(a.Progress)
+	}
 	return a
 }
 
@@ -159,7 +182,7 @@ func promoted(w *world)       { w.ro.Status.StableRS = w.ro.Status.CurrentPodHas
 func rolledBack(w *world)     { w.ro.Status.CurrentPodHash = w.ro.Status.StableRS }
 func replaced(w *world)       { w.ro.Status.CurrentPodHash = "v3" }
 func dynamic(w *world)        { w.strategy().DynamicStableScale = true }
-func noStablePod(w *world)    { w.sets[0].Available = 0 }
+func noStablePod(w *world)    { w.pods(0, 4) }
 func analysisFailed(w *world) { w.abortIsDue = true }
 
 func insideWindow(w *world) {

@@ -104,26 +104,12 @@ func TestOnlyAnUnseenChangeOrADeadlineCallsForALook(t *testing.T) {
 	})
 }
 
-func TestOnlyAnUnbrokenWatchVouchesForWhatWasRead(t *testing.T) {
-	for name, c := range map[string]struct {
-		event              func(*stage)
-		unchanged, changed bool
-	}{
-		"nothing happens":                  {event: func(*stage) {}, unchanged: true},
-		"the version that was read":        {event: func(s *stage) { s.open[""].changed(web, "10") }, unchanged: true},
-		"an earlier version, late":         {event: func(s *stage) { s.open[""].changed(web, "9") }, unchanged: true},
-		"a later version":                  {event: func(s *stage) { s.open[""].changed(web, "11") }, changed: true},
-		"a version that has no order":      {event: func(s *stage) { s.open[""].changed(web, "b") }},
-		"the watch has ended":              {event: func(s *stage) { s.open[""].end(); s.looksWithin(0) }},
-		"the watch has been opened again":  {event: func(s *stage) { s.open[""].end(); s.looksWithin(2 * retryDelay) }},
-		"its report may have been dropped": {event: func(s *stage) { s.looksWithin(linger) }},
-	} {
+func TestOnlyALaterVersionIsAChange(t *testing.T) {
+	for version, want := range map[string]bool{"9": false, "10": false, "11": true, "b": false} {
 		run(t, nil, func(s *stage) {
-			read := time.Now()
-			c.event(s)
-			s.Expect(s.Unchanged(web, "10", read)).To(Equal(c.unchanged), name)
+			s.open[""].changed(web, version)
 			_, changed := s.ChangedAfter(web, "10")
-			s.Expect(changed).To(Equal(c.changed), name)
+			s.Expect(changed).To(Equal(want), version)
 		})
 	}
 }

@@ -30,16 +30,3 @@ func (f *Follower) ChangedAfter(o kube.Object, resourceVersion string) (at time.
 	order, err := resourceversion.CompareResourceVersion(f.reports[o].resourceVersion, resourceVersion)
 	return f.reports[o].at, err == nil && order > 0
 }
-
-// Unchanged reports whether an object has been watched ever since it was read, with no later version to show for it.
-// It can tell only for half a minute after the read, since the reports of objects that nobody follows are then dropped.
-func (f *Follower) Unchanged(o kube.Object, resourceVersion string, read time.Time) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if opened, watched := f.watchedSince(o); !watched || read.Before(opened) || time.Since(read) >= linger {
-		return false
-	}
-	last, reported := f.reports[o]
-	order, err := resourceversion.CompareResourceVersion(last.resourceVersion, resourceVersion)
-	return !reported || err == nil && order <= 0
-}

@@ -13,11 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/trueweight/trueweight/plugin/internal/decide"
 )
 
 // The resources that can be watched besides routes. An EndpointSlice goes by the name of its Service.
 var (
 	Rollouts       = rollouts.plural
+	ReplicaSets    = replicaSets.plural
+	Experiments    = experiments.plural
 	EndpointSlices = endpointSlices.plural
 )
 
@@ -27,18 +31,18 @@ type Object struct{ Resource, Namespace, Name string }
 // Change is what a watch reports.
 type Change struct {
 	Object
-	// Version is a RolloutVersion for a Rollout, and otherwise the resource version.
+	// Version is a RolloutVersion, a ReplicaSetVersion, or else the resource version.
 	Version, ResourceVersion string
 }
 
-// RolloutVersion changes when a Rollout is aborted, edited, replaced or deleted, and not with the rest of its status.
+// RolloutVersion changes when a Rollout is aborted, edited, replaced, deleted or given a new revision, and not with
+// the rest of its status.
 func RolloutVersion(ro *v1alpha1.Rollout) string {
-	return rolloutVersion(ro.UID, ro.Generation, ro.Status.Abort, ro.DeletionTimestamp != nil)
+	return fmt.Sprintln(ro.UID, ro.Generation, ro.Status.Abort, ro.Status.CurrentPodHash, ro.DeletionTimestamp != nil)
 }
 
-func rolloutVersion(uid types.UID, generation int64, aborted, deleted bool) string {
-	return fmt.Sprintln(uid, generation, aborted, deleted)
-}
+// ReplicaSetVersion changes with the pods that can serve.
+func ReplicaSetVersion(rs decide.ReplicaSet) string { return fmt.Sprintln(rs.Ready, rs.Available) }
 
 // watchEvent has the little that is needed of any object, or of the Status that ends a watch.
 type watchEvent struct {
@@ -51,6 +55,7 @@ type watchEvent struct {
 			DeletionTimestamp                *metav1.Time
 			Labels                           map[string]string
 		}
+		Spec    struct{ Replicas int64 }
 		Status  json.RawMessage
 		Message string
 	} `json:"object"`
@@ -73,11 +78,10 @@ func (c *Client) Watch(ctx context.Context, plural, namespace string, began func
 			}
 		}
 	}
-	switch plural {
-	case Rollouts:
-		return follow(rollouts)
-	case EndpointSlices:
-		return follow(endpointSlices)
+	for _, r := range []resource{rollouts, replicaSets, experiments, endpointSlices} {
+		if r.plural == plural {
+			return follow(r)
+		}
 	}
 	return c.served(plural, follow)
 }
@@ -88,7 +92,9 @@ func (c *Client) stream(ctx context.Context, r resource, namespace string, from 
 	defer cancel()
 	req := r.request(c.rest.Get(), namespace, "").Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", *from).Param("timeoutSeconds", fmt.Sprint(watchLifetime.Seconds()))
-	if r != rollouts {
+	if r == replicaSets {
+		req.Param("labelSelector", hashLabel)
+	} else if r != rollouts {
 		req.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
 	}
 	opened := time.Now()
@@ -121,10 +127,23 @@ func (e watchEvent) change(r resource) Change {
 	switch r {
 	case endpointSlices:
 		c.Name = meta.Labels[serviceLabel]
+	case replicaSets:
+		var rs replicaSet
+		if e.Type != watch.Deleted && json.Unmarshal(e.Object.Status, &rs.Status) == nil {
+			rs.Spec.Replicas = e.Object.Spec.Replicas
+		}
+		c.Version = ReplicaSetVersion(rs.facts())
 	case rollouts:
-		var status struct{ Abort bool }
+		var status struct {
+			Abort          bool
+			CurrentPodHash string
+		}
 		_ = json.Unmarshal(e.Object.Status, &status) // A new Rollout has no status.
-		c.Version = rolloutVersion(meta.UID, meta.Generation, status.Abort, meta.DeletionTimestamp != nil || e.Type == watch.Deleted)
+		ro := v1alpha1.Rollout{Status: v1alpha1.RolloutStatus{Abort: status.Abort, CurrentPodHash: status.CurrentPodHash}}
+		if ro.UID, ro.Generation, ro.DeletionTimestamp = meta.UID, meta.Generation, meta.DeletionTimestamp; e.Type == watch.Deleted {
+			ro.DeletionTimestamp = &metav1.Time{}
+		}
+		c.Version = RolloutVersion(&ro)
 	}
 	return c
 }

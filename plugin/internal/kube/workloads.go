@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/trueweight/trueweight/plugin/internal/decide"
 	"github.com/trueweight/trueweight/plugin/internal/route"
@@ -44,8 +45,17 @@ type replicaSet struct {
 		Replicas int64 `json:"replicas"`
 	} `json:"spec"`
 	Status struct {
+		Ready     int64 `json:"readyReplicas"`
 		Available int64 `json:"availableReplicas"`
 	} `json:"status"`
+}
+
+func (rs replicaSet) facts() decide.ReplicaSet {
+	deadline, _ := time.Parse(time.RFC3339, rs.Annotations[v1alpha1.DefaultReplicaSetScaleDownDeadlineAnnotationKey]) // None is the zero time.
+	return decide.ReplicaSet{
+		Name: rs.Name, Revision: rs.Labels[hashLabel], Created: rs.CreationTimestamp.Time, Deadline: deadline,
+		Ready: min(rs.Spec.Replicas, rs.Status.Ready), Available: min(rs.Spec.Replicas, rs.Status.Available),
+	}
 }
 
 func (c *Client) replicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]replicaSet, error) {
@@ -57,18 +67,31 @@ func (c *Client) replicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision
 
 func (c *Client) annotateReplicaSet(ctx context.Context, namespace, name string, annotations map[string]string) error {
 	encoded, _ := json.Marshal(annotations) // Strings always encode.
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, encoded)
+	return c.patchReplicaSet(ctx, namespace, name, fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, encoded))
+}
+
+func (c *Client) patchReplicaSet(ctx context.Context, namespace, name string, patch []byte) error {
 	return replicaSets.request(c.rest.Patch(types.MergePatchType), namespace, name).Param("fieldManager", route.FieldManager).Body(patch).Do(ctx).Error()
 }
 
-// ReplicaSets lists the Rollout's ReplicaSets: the one of a revision, or all if that is empty.
-func (c *Client) ReplicaSets(ctx context.Context, ro *v1alpha1.Rollout, revision string) ([]decide.ReplicaSet, error) {
-	found, err := c.replicaSets(ctx, ro, revision)
+// ScaleAway scales a ReplicaSet to nothing, and returns once its status shows no available pod.
+func (c *Client) ScaleAway(ctx context.Context, namespace, name string) error {
+	if err := c.patchReplicaSet(ctx, namespace, name, []byte(`{"spec":{"replicas":0}}`)); err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, 20*time.Millisecond, false, func(ctx context.Context) (bool, error) {
+		var rs replicaSet
+		err := c.get(ctx, replicaSets, namespace, name, &rs)
+		return rs.Status.Available == 0, err
+	})
+}
+
+// ReplicaSets lists the Rollout's ReplicaSets.
+func (c *Client) ReplicaSets(ctx context.Context, ro *v1alpha1.Rollout) ([]decide.ReplicaSet, error) {
+	found, err := c.replicaSets(ctx, ro, "")
 	sets := make([]decide.ReplicaSet, len(found))
 	for i, rs := range found {
-		sets[i] = decide.ReplicaSet{
-			Name: rs.Name, Revision: rs.Labels[hashLabel], Created: rs.CreationTimestamp.Time, Available: min(rs.Spec.Replicas, rs.Status.Available),
-		}
+		sets[i] = rs.facts()
 	}
 	return sets, err
 }
@@ -94,6 +117,26 @@ func (c *Client) Rollout(ctx context.Context, namespace, name string) (*v1alpha1
 	return &stored, nil
 }
 
+// UpdatingRollouts lists the Rollouts that are in the middle of an update. No namespace means all of them.
+func (c *Client) UpdatingRollouts(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
+	type rollout struct {
+		Metadata struct {
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+		} `json:"metadata"`
+		Status struct {
+			Stable  string `json:"stableRS"`
+			Current string `json:"currentPodHash"`
+		} `json:"status"`
+	}
+	found, err := list(ctx, c, rollouts, namespace, "", "", func(ro rollout) bool { return ro.Status.Stable != "" && ro.Status.Stable != ro.Status.Current })
+	keys := make([]types.NamespacedName, len(found))
+	for i, ro := range found {
+		keys[i] = types.NamespacedName(ro.Metadata)
+	}
+	return keys, err
+}
+
 // WakeAnnotation holds the time at which the plugin last asked for a reconcile, on a Rollout's ReplicaSet.
 const WakeAnnotation = "trueweight.github.io/gatewayapi-wake"
 
@@ -108,56 +151,9 @@ func (c *Client) Wake(ctx context.Context, ro *v1alpha1.Rollout) error {
 		return err
 	}
 	// The controller has adopted one of another name, or has yet to create it. Any of the Rollout's will do.
-	sets, listErr := c.ReplicaSets(ctx, ro, "")
+	sets, listErr := c.ReplicaSets(ctx, ro)
 	if len(sets) == 0 {
 		return cmp.Or(listErr, err)
 	}
 	return annotate(sets[0].Name)
-}
-
-// Check is an AnalysisRun or an Experiment.
-type Check struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
-		Phase       v1alpha1.AnalysisPhase `json:"phase"`
-		CompletedAt *metav1.Time           `json:"completedAt"`
-	} `json:"status"`
-}
-
-// FailedCheck returns a current AnalysisRun or Experiment of the Rollout that has failed or errored, if one
-// can be read.
-func (c *Client) FailedCheck(ctx context.Context, ro *v1alpha1.Rollout) (Check, bool) {
-	failed := func(r resource, name string) (check Check, ok bool) {
-		err := c.get(ctx, r, ro.Namespace, name, &check)
-		return check, err == nil && (check.Status.Phase == v1alpha1.AnalysisPhaseFailed || check.Status.Phase == v1alpha1.AnalysisPhaseError)
-	}
-	status := ro.Status.Canary
-	for _, run := range []*v1alpha1.RolloutAnalysisRunStatus{status.CurrentStepAnalysisRunStatus, status.CurrentBackgroundAnalysisRunStatus} {
-		if run == nil {
-			continue
-		}
-		if check, ok := failed(analysisRuns, run.Name); ok {
-			return check, true
-		}
-	}
-	return failed(experiments, status.CurrentExperiment)
-}
-
-// Warn puts a Warning Event on the Rollout.
-func (c *Client) Warn(ctx context.Context, ro *v1alpha1.Rollout, reason, message string) error {
-	now := metav1.Now()
-	body, err := json.Marshal(corev1.Event{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
-		ObjectMeta: metav1.ObjectMeta{GenerateName: ro.Name + "-"},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "Rollout", Namespace: ro.Namespace, Name: ro.Name, UID: ro.UID,
-		},
-		Type: corev1.EventTypeWarning, Reason: reason, Message: message,
-		Source:         corev1.EventSource{Component: "gatewayapi-plugin"},
-		FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	})
-	if err != nil {
-		return fmt.Errorf("encode the Event: %w", err)
-	}
-	return events.request(c.rest.Post(), ro.Namespace, "").SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error()
 }

@@ -35,6 +35,8 @@ type Intent struct {
 	Revision string
 	// Hold records that a promotion is waiting. It goes with a nil Split.
 	Hold bool
+	// Stop is recorded as it is.
+	Stop Stop
 	// ExperimentServices are the Services of the running experiment and of the last one.
 	ExperimentServices []string
 	// Ports holds the ports of the stable Service and of those that the plugin adds, by Service.
@@ -99,6 +101,7 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	}
 	p.before = st.Rollouts[p.key()]
 	p.after = p.before
+	p.after.Stop = intent.Stop
 	rules := wanted.rules()
 	p.removeCookies(rules)
 	p.ownership = p.sortRules(rules, st)
@@ -113,6 +116,9 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	if intent.Split != nil {
 		for _, r := range p.sources {
 			p.applySplit(r)
+		}
+		if p.after.Moved = 0; len(p.after.Splits) > 0 {
+			p.after.Moved = p.leastMoved(p.sources, p.after)
 		}
 	}
 	if intent.Hold && p.after.HeldSince.IsZero() {

@@ -137,12 +137,7 @@ func (p *planner) findSources() {
 }
 
 func (p *planner) thirdBackends(r rule) []object {
-	added := slices.Concat([]string{p.Stable, p.Canary}, p.ExperimentServices)
-	for _, record := range p.before.Splits {
-		for service := range record.Added {
-			added = append(added, service)
-		}
-	}
+	added := slices.Concat([]string{p.Stable, p.Canary}, p.ExperimentServices, p.before.Added())
 	return slices.DeleteFunc(r.backends(), func(ref object) bool {
 		return slices.ContainsFunc(added, func(service string) bool { return p.refersTo(ref, service) })
 	})

@@ -46,7 +46,21 @@ type Record struct {
 	Label     Label         `json:"label,omitzero"`
 	Splits    []splitRecord `json:"splits,omitempty"`
 	Rules     []ruleRecord  `json:"rules,omitempty"`
+	// Moved is the part of the traffic, from 0 to 1, that the plugin's weights keep from stable.
+	Moved float64 `json:"moved,omitempty"`
+	Stop  Stop    `json:"stop,omitzero"`
 	baseline
+}
+
+// Stop records that a person has moved traffic toward stable. The zero value is no stop.
+type Stop struct {
+	// By is the person's field manager, and Revision the canary that they stopped.
+	By       string `json:"by"`
+	Revision string `json:"revision"`
+	// Share is what they left the canary, from 0 to 1.
+	Share float64 `json:"share,omitempty"`
+	// Resume is the Moved that they undid. It is 0 if they only removed rules.
+	Resume float64 `json:"resume,omitempty"`
 }
 
 // baseline is how the route stood before the plugin changed it. What was wrong then is not the canary's doing.
@@ -92,7 +106,7 @@ func (r Record) HasRules() bool {
 }
 
 func (r Record) active() bool {
-	return len(r.Splits) > 0 || len(r.Rules) > 0 || !r.HeldSince.IsZero()
+	return len(r.Splits) > 0 || len(r.Rules) > 0 || !r.HeldSince.IsZero() || r.Stop != Stop{}
 }
 
 // parseState returns an empty state along with any error.

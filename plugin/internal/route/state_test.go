@@ -32,6 +32,16 @@ func TestVersion1OfTheAnnotationIsStillUnderstood(t *testing.T) {
 	g.Expect(Plan(live, shop, Intent{Split: &Split{}}).Route.Object).To(Equal(fixture(t, "state-v1-at-rest.yaml").Object))
 }
 
+func TestAStickyCanaryOfAnEarlierReleaseIsTakenOver(t *testing.T) {
+	g := NewWithT(t)
+	live := fixture(t, "state-v1-sticky.yaml")
+	g.Expect(live.LostRules(shop)).To(BeFalse())
+	g.Expect(Inspect(live, shop)).To(HaveField("Copies", HaveLen(len(live.rules())-1)))
+	record, _ := Plan(live, shop, Intent{Split: &Split{Max: 100, Canary: 25}}).Route.Record(shop)
+	g.Expect(record).To(And(HaveField("Revision", "v2"), HaveField("Moved", 0.25)))
+	g.Expect(Plan(live, shop, Intent{Split: &Split{}}).Route.Object).To(Equal(fixture(t, "state-v1-at-rest.yaml").Object))
+}
+
 func FuzzAnnotation(f *testing.F) {
 	live := fixture(f, "state-v1.yaml")
 	for _, seed := range []string{

@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -19,6 +20,12 @@ func (r *Route) Weighs(s Subject, service string) bool {
 	return slices.ContainsFunc(r.rules(), func(rl rule) bool { return v.drives(rl) && v.weight(rl, service) > 0 })
 }
 
+// Reaches reports whether any rule, whoever's it is, sends requests to one of the Rollout's Services.
+func (r *Route) Reaches(s Subject, service string) bool {
+	v := view{Subject: s, route: r}
+	return slices.ContainsFunc(r.rules(), func(rl rule) bool { return v.weight(rl, service) > 0 })
+}
+
 // Share returns the canary's part of the Rollout's traffic, from 0 to 1, in the rule where it is highest.
 // A backend that is not the Rollout's does not count.
 func (r *Route) Share(s Subject) float64 {
@@ -26,27 +33,71 @@ func (r *Route) Share(s Subject) float64 {
 	record, _ := r.Record(s)
 	var highest float64
 	for _, rl := range r.rules() {
-		var total int64
-		for _, service := range record.services(s) {
-			total += v.weight(rl, service)
-		}
-		if v.drives(rl) && total > 0 {
+		if total := v.total(rl, record); v.drives(rl) && total > 0 {
 			highest = max(highest, float64(v.weight(rl, s.Canary))/float64(total))
 		}
 	}
 	return highest
 }
 
-// services names the Rollout's two Services and those that it has added to the route, each once and in order.
-func (r Record) services(s Subject) []string {
-	names := []string{s.Stable, s.Canary}
-	for _, split := range r.Splits {
-		for service := range split.Added {
-			names = append(names, service)
+// Moved returns the part of the traffic that is kept from stable, in the recorded rule where that is least.
+func (r *Route) Moved(s Subject) float64 {
+	v := view{Subject: s, route: r}
+	st, _ := r.state()
+	return v.leastMoved(v.sortRules(r.rules(), st).users, st.Rollouts[s.key()])
+}
+
+// leastMoved passes over a rule that has come since the record, unless there is no other.
+func (v view) leastMoved(users []rule, record Record) float64 {
+	var all, recorded []float64
+	for _, r := range users {
+		total := v.total(r, record)
+		if !v.drives(r) || total == 0 {
+			continue
+		}
+		moved := float64(total-v.weight(r, v.Stable)) / float64(total)
+		if all = append(all, moved); slices.ContainsFunc(record.Splits, func(s splitRecord) bool { return s.Rule == v.identity(r) }) {
+			recorded = append(recorded, moved)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	switch {
+	case len(recorded) > 0:
+		return slices.Min(recorded)
+	case len(all) > 0:
+		return slices.Min(all)
+	}
+	return 0
+}
+
+// LostRules reports whether a header or mirror rule that is on record is no longer on the route.
+func (r *Route) LostRules(s Subject) bool {
+	st, _ := r.state()
+	own := view{Subject: s, route: r}.sortRules(r.rules(), st).own
+	return slices.ContainsFunc(st.Rollouts[s.key()].Rules, func(record ruleRecord) bool {
+		edited := record.Name != "" && slices.ContainsFunc(r.rules(), func(rl rule) bool { return rl.name() == record.Name })
+		return !record.Pin && !edited && !slices.ContainsFunc(own, func(o owned) bool { return o.record == record })
+	})
+}
+
+// total adds up the weights that a rule gives to the Rollout's Services.
+func (v view) total(r rule, record Record) (total int64) {
+	for _, service := range record.services(v.Subject) {
+		total += v.weight(r, service)
+	}
+	return total
+}
+
+// services names the Rollout's two Services and those that it has added to the route, each once and in order.
+func (r Record) services(s Subject) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(r.Added(), s.Stable, s.Canary))))
+}
+
+// Added names the Services that the Rollout has added to the user's rules.
+func (r Record) Added() (services []string) {
+	for _, split := range r.Splits {
+		services = slices.AppendSeq(services, maps.Keys(split.Added))
+	}
+	return services
 }
 
 // Footprint is a digest of the weights that the route gives to the Rollout's Services, rule by rule. It changes when

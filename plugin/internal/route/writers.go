@@ -22,6 +22,13 @@ func (r *Route) RulesManager() string {
 	}).Manager
 }
 
+// EditedByHand reports whether a person last set spec.rules. kubectl apply and replace are left out, since
+// pipelines use those to sync from Git.
+func (r *Route) EditedByHand() bool {
+	manager := r.RulesManager()
+	return manager == "kubectl-edit" || manager == "kubectl-patch"
+}
+
 // StatusWrittenAt returns the second in which the route's status was last written, or the zero time.
 func (r *Route) StatusWrittenAt() time.Time {
 	return r.lastWrite(func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" }).Time.Time

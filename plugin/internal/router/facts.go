@@ -27,6 +27,10 @@ type facts struct {
 	kube *kube.Client
 	ro   *v1alpha1.Rollout
 	read sync.Map
+
+	// objects holds the version of each object that a decision has rested on, for the follower to watch.
+	mu      sync.Mutex
+	objects map[kube.Object]string
 }
 
 func lookUp[T any](f *facts, key string, read func(context.Context) (T, error)) (T, error) {
@@ -40,8 +44,33 @@ func lookUp[T any](f *facts, key string, read func(context.Context) (T, error)) 
 
 func (*facts) Now() time.Time { return time.Now() }
 
-func (f *facts) ReplicaSets(revision string) ([]decide.ReplicaSet, error) {
-	return lookUp(f, "revision "+revision, func(ctx context.Context) ([]decide.ReplicaSet, error) { return f.kube.ReplicaSets(ctx, f.ro, revision) })
+func (f *facts) ReplicaSets() ([]decide.ReplicaSet, error) {
+	return lookUp(f, "replica sets", func(ctx context.Context) ([]decide.ReplicaSet, error) {
+		sets, err := f.kube.ReplicaSets(ctx, f.ro)
+		// The current one may be yet to come.
+		f.dependOn(kube.ReplicaSets, f.ro.Name+"-"+f.ro.Status.CurrentPodHash, kube.ReplicaSetVersion(decide.ReplicaSet{}))
+		for _, rs := range sets {
+			if rs.Ready > 0 || rs.Revision == f.ro.Status.StableRS || rs.Revision == f.ro.Status.CurrentPodHash {
+				f.dependOn(kube.ReplicaSets, rs.Name, kube.ReplicaSetVersion(rs))
+			}
+		}
+		return sets, err
+	})
+}
+
+func (f *facts) RunningArms() ([]string, error) {
+	return lookUp(f, "arms", func(ctx context.Context) ([]string, error) {
+		f.dependOn(kube.Experiments, f.ro.Status.Canary.CurrentExperiment, "")
+		return f.kube.RunningArms(ctx, f.ro)
+	})
+}
+
+func (f *facts) dependOn(resource, name, version string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if name != "" {
+		f.objects[kube.Object{Resource: resource, Namespace: f.ro.Namespace, Name: name}] = version
+	}
 }
 
 func (f *facts) Endpoints(service, revision string) (decide.Endpoints, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,8 +24,6 @@ type follower struct {
 	kube *kube.Client
 	// surveyed holds the namespaces that were surveyed lately. The empty one is the whole cluster.
 	surveyed *recent[struct{}]
-	// copies holds the routes that advancing canaries have read lately.
-	copies *recent[routeCopy]
 }
 
 func (r *Router) startFollower(cfg *rest.Config) (*follower, error) {
@@ -37,7 +36,7 @@ func (r *Router) startFollower(cfg *rest.Config) (*follower, error) {
 	}
 	return &follower{
 		rollouts: start(r.checkRollout), routes: start(r.checkRoutes), kube: client,
-		surveyed: newRecent[struct{}](surveyEvery), copies: newRecent[routeCopy](copyLifetime),
+		surveyed: newRecent[struct{}](surveyEvery),
 	}, nil
 }
 
@@ -57,7 +56,7 @@ func (p *pass) follow() {
 	if p.follower == nil {
 		return
 	}
-	ro, task := p.call.Rollout, follow.Task{Objects: map[kube.Object]string{}, Read: p.began}
+	ro, task := p.call.Rollout, follow.Task{Objects: maps.Clone(p.facts.objects), Read: p.began}
 	for _, o := range p.outcomes {
 		if object := routeObject(o.Target); o.Live != nil {
 			task.Objects[object] = o.Live.GetResourceVersion()
@@ -77,8 +76,12 @@ func (p *pass) follow() {
 		}
 	}
 	p.memory.due = task.Due
+	if last := p.memory.request; last.Method != p.call.Method && last.Weight > 0 {
+		task.Due = time.Now().Add(nextCall) // If no SetWeight follows, the last one is repeated.
+	}
 	if p.call.Phase == decide.Gone {
-		task.Due = time.Now().Add(releaseRetry) // No controller repeats this one if it fails.
+		task.Due = cmp.Or(task.Due, time.Now().Add(releaseRetry)) // No controller repeats this one if it fails.
+		task.Objects[rolloutObject(ro)] = ""
 		p.follower.rollouts.Forget(keyOf(ro))
 	} else {
 		p.follower.followRollout(ro, time.Time{})
@@ -86,7 +89,7 @@ func (p *pass) follow() {
 	p.follower.routes.Follow(keyOf(ro), task)
 }
 
-const releaseRetry = 10 * time.Second
+const releaseRetry, nextCall = 10 * time.Second, 250 * time.Millisecond
 
 // followRollout takes no time for the controller's copy of a Rollout, which comes from its cache.
 func (f *follower) followRollout(ro *v1alpha1.Rollout, read time.Time) {
@@ -108,7 +111,7 @@ func (r *Router) forget(key types.NamespacedName) {
 	}
 }
 
-// checkRoutes repeats the last request without writing, and wakes the controller if it would now fare differently.
+// checkRoutes repeats the last request, and wakes the controller if that no longer has to wait.
 func (r *Router) checkRoutes(ctx context.Context, key types.NamespacedName) error {
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
@@ -127,30 +130,45 @@ func (r *Router) checkRoutes(ctx context.Context, key types.NamespacedName) erro
 // lookAgain returns the Rollout if it needs a reconcile. It unlocks first, so that the call finds the way clear.
 func (r *Router) lookAgain(ctx, reading context.Context, m *memory, unlock func()) (*v1alpha1.Rollout, error) {
 	defer unlock()
-	switch {
-	case m.request.Rollout == nil:
+	if m.request.Rollout == nil {
 		return nil, nil
-	case m.request.Method == decide.Release:
-		return nil, r.takeBack(ctx, m, m.request)
-	case m.held && !m.due.IsZero() && !time.Now().Before(m.due):
-		return r.follower.wake(m) // A wait has run out, and the call will read what there is to read.
 	}
 	p := &pass{Router: r, kube: r.follower.kube, memory: m, readOnly: true}
-	p.run(reading, m.request)
-	done := m.held && len(p.progress.Waits) == 0 && p.invalid == nil
-	switch {
-	case reading.Err() != nil:
-		return nil, cmp.Or(ctx.Err(), follow.ErrBusy)
-	case !done && !slices.ContainsFunc(p.outcomes, decide.Outcome.Due):
-		// In a pause no call comes until the back-off is over, and by then there is none to tell of.
-		for _, o := range p.outcomes {
-			if o.Drifted {
-				p.sendEvents(ctx, o.Notes)
-			}
+	// A wait that has run out is most often one for a write.
+	writes := m.request.Method == decide.Release || !m.due.IsZero() && !time.Now().Before(m.due)
+	if !writes {
+		if p.run(reading, m.request); reading.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), follow.ErrBusy)
 		}
+		if writes = slices.ContainsFunc(p.outcomes, decide.Outcome.Pressing); writes && !r.follower.mayAct(m, p.call.Rollout) {
+			return nil, nil
+		}
+	}
+	if writes {
+		stored, err := r.client.Rollout(ctx, m.request.Rollout.Namespace, m.request.Rollout.Name)
+		if p, err = r.settle(ctx, m, stored, err); err != nil {
+			return nil, err
+		}
+	}
+	// In a pause no call comes to tell of a writer that the plugin has backed off from.
+	for _, o := range p.outcomes {
+		if o.Drifted && !writes {
+			p.sendEvents(ctx, p.call.Rollout, o.Notes...)
+		}
+	}
+	if !m.held || len(p.progress.Waits) > 0 || p.invalid != nil || p.call.Phase == decide.Gone {
 		return nil, nil
 	}
-	return r.follower.wake(m)
+	return r.follower.wake(m, p.call.Rollout), nil
+}
+
+// mayAct has a Rollout whose routes or pods never settle looked at once a second.
+func (f *follower) mayAct(m *memory, ro *v1alpha1.Rollout) bool {
+	allowed := m.actions.Allow()
+	if !allowed {
+		f.routes.LookAt(keyOf(ro), time.Now().Add(time.Second))
+	}
+	return allowed
 }
 
 // queueTime is how long a reconcile that the controller has queued is given to make its call.
@@ -158,16 +176,14 @@ const queueTime = 5 * time.Second
 
 // wake returns the Rollout to wake. If that has changed since the last call, as when the controller has recorded a
 // weight, it is in the controller's queue already, and a wake would only add to the load that keeps it there.
-func (f *follower) wake(m *memory) (*v1alpha1.Rollout, error) {
-	ro := m.request.Rollout
+func (f *follower) wake(m *memory, ro *v1alpha1.Rollout) *v1alpha1.Rollout {
 	if at, queued := f.rollouts.ChangedAfter(rolloutObject(ro), ro.ResourceVersion); queued && time.Since(at) < queueTime {
-		m.due = at.Add(queueTime)
-		f.routes.LookAt(keyOf(ro), m.due)
-		return nil, nil
+		f.routes.LookAt(keyOf(ro), at.Add(queueTime))
+		return nil
 	}
-	if !m.wakes.Allow() {
-		return nil, errors.New("its routes change too often to have each change reconciled")
+	if !f.mayAct(m, ro) {
+		return nil
 	}
-	m.held, m.due = false, time.Time{}
-	return ro, nil
+	m.held = false
+	return ro
 }

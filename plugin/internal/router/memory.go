@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -23,15 +24,15 @@ const memoryLifetime = time.Hour
 // Its lock makes the calls and the follower take turns, and guards all but status.
 type memory struct {
 	lock chan struct{}
-	// request is the last that was made. Its Rollout is nil until there has been one.
+	// request is what the follower repeats. Its Rollout is nil until there has been a call.
 	request decide.Request
 	routes  map[routeKey]*routeMemory
 	// held is true if the controller was last told that the weight is not verified.
 	held bool
 	// due is when the first of its waits runs out, if one does.
 	due time.Time
-	// wakes keeps a route that never settles from keeping the controller busy.
-	wakes *rate.Limiter
+	// actions keeps a route that never settles from keeping the follower and the controller busy.
+	actions *rate.Limiter
 	// status is nil once there is nothing to remember.
 	status atomic.Pointer[metrics.Canary]
 
@@ -51,6 +52,13 @@ type routeMemory struct {
 	history decide.History
 	// changed is true if the route was last known to hold something of the Rollout's.
 	changed bool
+}
+
+// sameCourse reports whether a Rollout is still heading where it was at the last request.
+func (m *memory) sameCourse(ro *v1alpha1.Rollout) bool {
+	last := m.request.Rollout
+	return last != nil && last.Status.Abort == ro.Status.Abort &&
+		last.Status.CurrentPodHash == ro.Status.CurrentPodHash && last.Status.StableRS == ro.Status.StableRS
 }
 
 // route returns the memory of a target, which may be new.
@@ -74,7 +82,7 @@ type memories struct {
 func (s *memories) lock(ctx context.Context, key types.NamespacedName) (m *memory, unlock func(), err error) {
 	s.mu.Lock()
 	if m = s.all[key]; m == nil {
-		m = &memory{lock: make(chan struct{}, 1), routes: map[routeKey]*routeMemory{}, wakes: rate.NewLimiter(1, 10)}
+		m = &memory{lock: make(chan struct{}, 1), routes: map[routeKey]*routeMemory{}, actions: rate.NewLimiter(1, 10)}
 		s.all[key] = m
 	}
 	if m.users, m.used = m.users+1, time.Now(); m.stopLook != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/trueweight/trueweight/plugin/internal/decide"
 	"github.com/trueweight/trueweight/plugin/internal/kube"
 	"github.com/trueweight/trueweight/plugin/internal/metrics"
+	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
 // pass goes once over a Rollout's routes, under its lock.
@@ -24,6 +26,7 @@ type pass struct {
 	readOnly bool
 
 	began time.Time
+	facts *facts
 	call  *decide.Call
 	// invalid is why the config kept the pass from the routes.
 	invalid  error
@@ -36,7 +39,8 @@ type pass struct {
 // run reads, decides, writes, and remembers what the follower needs.
 func (p *pass) run(ctx context.Context, req decide.Request) {
 	p.began = time.Now()
-	p.call, p.invalid = decide.New(req, &facts{Router: p.Router, ctx: ctx, kube: p.kube, ro: req.Rollout})
+	p.facts = &facts{Router: p.Router, ctx: ctx, kube: p.kube, ro: req.Rollout, objects: map[kube.Object]string{}}
+	p.call, p.invalid = decide.New(req, p.facts)
 	if p.invalid == nil && p.call.Needless() {
 		return
 	}
@@ -85,8 +89,11 @@ func (p *pass) remember() {
 		m.status.Store(nil)
 		return
 	}
-	m.request = p.call.Request
-	m.request.Rollout = slim(m.request.Rollout)
+	// The weight that was last asked for still stands while the controller makes only other calls.
+	if m.request.Method != decide.SetWeight || p.call.Method == decide.SetWeight || p.call.Method == decide.Release || !m.sameCourse(p.call.Rollout) {
+		m.request = p.call.Request
+	}
+	m.request.Rollout, m.request.Repeated = slim(p.call.Rollout), true
 	m.status.Store(p.status())
 	p.follow()
 }
@@ -122,11 +129,16 @@ func (p *pass) status() *metrics.Canary {
 
 // answer sends the Events of a pass that has written, and returns its error.
 func (p *pass) answer(ctx context.Context) error {
-	if p.invalid != nil {
-		p.sendEvents(ctx, p.call.Notes)
-		return p.call.UnlessAborting(p.invalid)
+	notes, err := p.call.Notes, p.call.UnlessAborting(p.invalid)
+	if p.invalid == nil {
+		notes, err = p.call.Answer(p.outcomes)
+		if notes = slices.Concat(p.call.Notes, notes); err == nil {
+			err = p.call.Hold(p.progress)
+		}
 	}
-	notes, err := p.call.Answer(p.outcomes)
-	p.sendEvents(ctx, slices.Concat(p.call.Notes, notes))
+	p.sendEvents(ctx, p.call.Rollout, notes...)
+	if err != nil && slices.ContainsFunc(notes, func(n route.Note) bool { return strings.Contains(err.Error(), n.Message) }) {
+		return explained{err}
+	}
 	return err
 }

@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// mostRecent bounds the memory, however fast Rollouts come and go.
+const mostRecent = 4096
+
 // recent is a map that forgets.
 type recent[V any] struct {
 	lifetime time.Duration
@@ -46,10 +49,20 @@ func (r *recent[V]) set(key string, value V) {
 
 func (r *recent[V]) store(key string, value V) {
 	if time.Since(r.swept) > r.lifetime {
-		maps.DeleteFunc(r.entries, func(_ string, entry aged[V]) bool { return r.expired(entry) })
-		r.swept = time.Now()
+		r.sweep()
+	}
+	for other := range r.entries {
+		if len(r.entries) < mostRecent {
+			break
+		}
+		delete(r.entries, other)
 	}
 	r.entries[key] = aged[V]{value, time.Now()}
+}
+
+func (r *recent[V]) sweep() {
+	maps.DeleteFunc(r.entries, func(_ string, entry aged[V]) bool { return r.expired(entry) })
+	r.swept = time.Now()
 }
 
 func (r *recent[V]) get(key string) (V, bool) {
@@ -57,6 +70,14 @@ func (r *recent[V]) get(key string) (V, bool) {
 	defer r.mu.Unlock()
 	entry := r.entries[key]
 	return entry.value, !r.expired(entry)
+}
+
+// count returns the number of keys.
+func (r *recent[V]) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sweep()
+	return len(r.entries)
 }
 
 // take removes the key, and returns what it had.

@@ -66,8 +66,11 @@ type Router struct {
 	// failedChecks holds when each analysis was found to have failed, and reconcileFailed those that the controller knows of.
 	failedChecks    *recent[time.Time]
 	reconcileFailed *recent[struct{}]
-	// takenBack holds, by UID, the resource version at which the follower took a Rollout's traffic back.
-	takenBack *recent[string]
+	// turned holds, by UID, the resource version at which the follower saw a Rollout change its course.
+	turned *recent[string]
+	// loops holds the aborted Rollouts that the controller keeps reconciling.
+	loops *recent[loop]
+	noise noise
 }
 
 // New returns a Router whose background work ends with the context.
@@ -76,7 +79,8 @@ func New(ctx context.Context, opts Options) *Router {
 	r := &Router{
 		Options: opts, ctx: ctx, blocked: make(chan struct{}, maxBlocked),
 		warned: newRecent[struct{}](long), unchanged: newRecent[*pass](time.Second),
-		failedChecks: newRecent[time.Time](long), reconcileFailed: newRecent[struct{}](long), takenBack: newRecent[string](long),
+		failedChecks: newRecent[time.Time](long), reconcileFailed: newRecent[struct{}](long),
+		turned: newRecent[string](time.Minute), loops: newRecent[loop](loopLifetime),
 	}
 	r.memories = memories{all: map[apitypes.NamespacedName]*memory{}, forgotten: r.forget}
 	r.Metrics = metrics.New(opts.Version, r.memories.canaries)
@@ -160,7 +164,10 @@ func (r *Router) change(method string, req decide.Request) types.RpcError {
 				if req.Method == decide.SetWeight && !p.wrote.Load() && req.Rollout.ResourceVersion != "" {
 					r.unchanged.add(reconcileOf(req), p)
 				}
-				return p.answer(ctx)
+				if err := p.answer(ctx); err != nil {
+					return err
+				}
+				return p.calmLoop(ctx)
 			}
 			if !blocked && r.tryToBlock() {
 				defer func() { <-r.blocked }()
@@ -204,7 +211,7 @@ func (r *Router) VerifyWeight(ro *v1alpha1.Rollout, weight int32, others []v1alp
 		}
 		var notes []route.Note
 		verified, notes, err = p.call.Verify(p.progress)
-		p.sendEvents(ctx, slices.Concat(p.call.Notes, notes))
+		p.sendEvents(ctx, ro, slices.Concat(p.call.Notes, notes)...)
 		return err
 	})
 	return verified, rpcErr
@@ -232,7 +239,7 @@ func (r *Router) runPass(ctx context.Context, req decide.Request, readOnly bool)
 	p := &pass{Router: r, kube: client, memory: m, readOnly: readOnly}
 	p.run(ctx, req)
 	m.held = req.Method == decide.SetWeight && len(p.progress.Waits) > 0
-	r.survey(p.call.Config.Namespace)
+	r.survey(p.call.Config.Namespace, instanceOf(req.Rollout))
 	return p, nil
 }
 
@@ -245,7 +252,15 @@ func (r *Router) serve(method string, ro *v1alpha1.Rollout, do func(context.Cont
 	if err == nil {
 		return types.RpcError{}
 	}
-	r.Log.Error(method+" failed", "rollout", keyOf(ro).String(), "error", oneLine(err.Error()))
+	if !errors.Is(err, errLoop) {
+		r.Log.Error(method+" failed", "rollout", keyOf(ro).String(), "error", oneLine(err.Error()))
+	}
+	if !errors.As(err, new(explained)) {
+		_ = r.guard(func() error {
+			r.sendEvents(ctx, ro, route.Note{Reason: decide.ReasonHeld, Message: err.Error()})
+			return nil
+		})
+	}
 	return types.RpcError{ErrorString: oneLine(err.Error())}
 }
 

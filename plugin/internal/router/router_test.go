@@ -50,6 +50,7 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: %[1]s, namespace: default}
 spec:
+  parentRefs: [{name: gw}]
   rules: [{backendRefs: [{name: stable, port: 80, weight: 100}, {name: canary, port: 80, weight: 0}]}]
 ---
 apiVersion: argoproj.io/v1alpha1
@@ -58,14 +59,15 @@ metadata: {name: %[1]s, namespace: default}
 spec:
   selector: {}
   template: {spec: {containers: []}}
-  strategy: {canary: {stableService: stable, canaryService: canary, trafficRouting: {plugins: {argoproj-labs/gatewayAPI: {httpRoute: %[1]s}}}}}
----
+  strategy: {canary: {stableService: stable, canaryService: canary, trafficRouting: {plugins: {argoproj-labs/gatewayAPI: {httpRoute: %[1]s}}}}}`
+
+const replicaSet = `
 apiVersion: apps/v1
 kind: ReplicaSet
 metadata:
-  name: %[1]s-v1
+  name: %[1]s-%[2]s
   namespace: default
-  labels: &labels {rollouts-pod-template-hash: v1}
+  labels: &labels {rollouts-pod-template-hash: %[2]s}
   ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: %[1]s, uid: uid, controller: true}]
 spec: {selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: app, image: app}]}}}`
 
@@ -78,8 +80,6 @@ type race struct {
 	ro  *v1alpha1.Rollout
 	// hold, if set, is called by the next write of a route.
 	hold atomic.Pointer[func()]
-	// reads counts the requests for the route itself.
-	reads atomic.Int32
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -102,20 +102,23 @@ func newRace(t *testing.T, api *apitest.Server, name string) *race {
 					(*hold)()
 				}
 			}
-			if req.Method == http.MethodGet && strings.HasSuffix(req.URL.Path, "httproutes/"+name) {
-				r.reads.Add(1)
-			}
 			return next.RoundTrip(req)
 		})
 	})
 	r.Router = New(t.Context(), Options{
 		Log: hclog.NewNullLogger(), Config: func() (*rest.Config, error) { return cfg, nil }, Limit: kube.Limit{QPS: -1}, CallTimeout: time.Minute, Follow: true,
 	})
+	// A survey that came late would remember the Rollout until the controller's next call, and none runs here.
+	r.Expect(r.InitPlugin().ErrorString).To(BeEmpty())
+	isNew(r.follower.surveyed, "")
 	r.Expect(api.Client.ApplyYAML(t.Context(), fmt.Sprintf(manifests, name))).To(Succeed())
-	stable := &appsv1.ReplicaSet{}
-	stable.Namespace, stable.Name = "default", name+"-v1"
+	for _, revision := range []string{"v1", "v2"} {
+		r.Expect(api.Client.ApplyYAML(t.Context(), fmt.Sprintf(replicaSet, name, revision))).To(Succeed())
+		rs := &appsv1.ReplicaSet{}
+		rs.Namespace, rs.Name = "default", name+"-"+revision
+		r.patchStatus(rs, `{"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}`)
+	}
 	r.ro.Namespace, r.ro.Name = "default", name
-	r.patchStatus(stable, `{"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}`)
 	r.patchStatus(r.ro, `{"stableRS": "v1", "currentPodHash": "v2"}`)
 	r.Expect(r.SetWeight(r.ro, 20, nil).ErrorString).To(BeEmpty())
 	return r

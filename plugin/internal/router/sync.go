@@ -47,7 +47,7 @@ func (p *pass) sync(ctx context.Context, t decide.Target, live *route.Route, his
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		var err error
 		if live == nil {
-			live, err = p.read(ctx, t)
+			live, err = p.kube.Route(ctx, t.Kind, t.Namespace, t.Name)
 		}
 		switch {
 		case kube.IsMissing(err):
@@ -84,7 +84,7 @@ func (p *pass) apply(ctx context.Context, t decide.Target, live *route.Route, hi
 			return o, nil
 		}
 		if len(o.PartlyMirrored) > 0 && !live.HasMirrorPercent() {
-			stored, err := p.update(ctx, o, true)
+			stored, err := p.kube.Update(ctx, o.Route, true)
 			if err == nil && !stored.HasMirrorPercent() {
 				for _, step := range o.PartlyMirrored {
 					denied[step] = errPercentDropped
@@ -99,7 +99,7 @@ func (p *pass) apply(ctx context.Context, t decide.Target, live *route.Route, hi
 			return o, nil
 		}
 		p.wrote.Store(true)
-		stored, err := p.update(ctx, o, false)
+		stored, err := p.kube.Update(ctx, o.Route, false)
 		if kube.Rejected(err) && len(o.NewSteps) > 0 {
 			denied[o.NewSteps[len(o.NewSteps)-1]] = fmt.Errorf("the API server rejects its rules: %w", err)
 			continue
@@ -121,6 +121,9 @@ func (p *pass) noteWrite(o decide.Outcome) {
 		args = append(args, "added", o.NewSteps)
 	}
 	p.Log.Info("updated route", args...)
+	if p.call.Phase == decide.Aborted && o.SpecChanged {
+		p.noise.add(true)
+	}
 	if o.Drifted {
 		p.Metrics.DriftRepairs.Inc()
 	}
