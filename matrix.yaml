@@ -158,16 +158,6 @@ grids:
   - {providers: [traefik, envoy, istio, kong], across: [rollouts], focus: features}
 
 knownIssues:
-  - spec: canary-rule-after-abort
-    check: header-requests
-    rollouts: v1.10.1
-    intermittent: true
-    # Four seconds of one probe's 22 requests a second. Kong, the slowest gateway, took up to 3.8 s to follow a change.
-    atMost: 88
-    reason: >-
-      After an abort the Rollouts controller flips the canary Service's selector in a loop, and can point it at pods that it
-      has just scaled down. A user's rule with only that Service then gets 503 until the gateway
-      catches up. Use a setHeaderRoute step instead, whose rule goes with the abort.
   - spec: one-percent-on-ten-pods
     check: split
     provider: kong

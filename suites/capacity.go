@@ -8,6 +8,7 @@ import (
 
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // capacity is about moments at which the controller would leave traffic with a revision that lacks the pods for it.
@@ -77,16 +78,76 @@ func capacity() []Spec {
 			},
 		},
 		{
+			ID: "canary-scaled-to-nothing", Topic: topic, Unsafe: emptiesBackend, Seconds: 25,
+			Title: "A step that sets the canary's scale to 0 at weight 50 takes its traffic away before its pods",
+			Run: func(e *framework.Env) {
+				app := e.App
+				app.Strategy.Steps = append(framework.Pauses(50), framework.Scale(0), framework.Pause())
+				e.Start()
+				app.Deploy("v2")
+				app.ExpectPaused(50)
+				app.Promote()
+				app.ExpectPaused(0)
+				app.AwaitGone("v2")
+			},
+		},
+		{
+			ID: "abort-min-pods", Topic: topic, Unsafe: emptiesBackend, Seconds: 35,
+			Title: "With dynamicStableScale and minPodsPerReplicaSet, an aborted canary gets nothing once stable has its pods",
+			Run: func(e *framework.Env) {
+				app := e.App
+				app.DynamicStableScale()
+				app.Rollout.Spec.Replicas, app.Strategy.MinPodsPerReplicaSet, app.Strategy.AbortScaleDownDelaySeconds = new(int32(4)), new(int32(2)), nil
+				app.Strategy.Steps = append([]framework.Step{framework.Weight(5)}, framework.Pauses(50)...)
+				e.Start()
+				app.Deploy("v2")
+				app.ExpectPaused(50)
+				app.Abort()
+				app.ExpectAborted()
+				app.ExpectClean()
+			},
+		},
+		{
+			ID: "dynamic-scale-gateway-stopped", Topic: topic, Disturbs: true, Seconds: 45,
+			Needs: []feature.Feature{feature.SeparateProxy, feature.RouteStatus},
+			Title: "With dynamicStableScale, stable keeps its pods while the gateway's controller is stopped, and a Warning Event says why",
+			Run:   dynamicScaleGatewayStopped,
+		},
+		{
+			ID: "traffic-routing-removed", Topic: topic, Unsafe: emptiesBackend, Seconds: 50,
+			Title: "When trafficRouting is removed mid-canary, traffic stays with the pods until the promotion, and the route is then clean",
+			Run: func(e *framework.Env) {
+				app := e.App
+				app.Rollout.Spec.Replicas, app.Strategy.Steps = new(int32(4)), framework.Pauses(75, 100)
+				e.Start()
+				app.Deploy("v2")
+				app.ExpectPaused(75)
+
+				app.Act("remove trafficRouting")
+				app.Edit(func(rollout *rolloutsv1.Rollout) {
+					strategy := rollout.Spec.Strategy.Canary
+					strategy.TrafficRouting, strategy.ScaleDownDelaySeconds, strategy.AbortScaleDownDelaySeconds = nil, nil, nil
+				})
+				app.AwaitEndpoints(app.StableService, 1)
+				e.EditNeighbour()
+				app.ExpectPaused(75)
+				app.Route.Probe.Excuse("with no traffic routing, the controller removes stable's last pod and tells no plugin")
+				app.Promote()
+				app.AwaitEndpoints(app.StableService, 0)
+				app.ExpectPaused(100)
+				app.Promote()
+				app.AwaitHealthy()
+				app.ExpectClean()
+				e.EditNeighbour()
+				app.ExpectHealthy()
+			},
+		},
+		{
 			ID: "abort-stalled-by-scale-down-delay", Topic: topic, Needs: []feature.Feature{feature.StepwiseAbort}, Unsafe: emptiesBackend, Seconds: 40,
 			Title: "An abort that dynamicStableScale and abortScaleDownDelaySeconds stall gets a Warning Event, and ends once the delay is removed",
 			Run: func(e *framework.Env) {
 				app := e.App
-				app.DynamicStableScale()
-				app.Strategy.Steps = []framework.Step{framework.Weight(50), framework.Weight(100), framework.Pause()}
-				e.Start()
-				app.Deploy("v2")
-				app.ExpectPaused(100)
-				app.Abort()
+				stallAbort(e)
 				app.ExpectWarning(framework.WarningCheck, "dynamicStableScale", "abortScaleDownDelaySeconds")
 				app.ExpectSplit(app.Split(50))
 
@@ -99,6 +160,17 @@ func capacity() []Spec {
 	}
 }
 
+// stallAbort aborts a canary that the controller then leaves at weight 50.
+func stallAbort(e *framework.Env) {
+	app := e.App
+	app.DynamicStableScale()
+	app.Strategy.Steps = []framework.Step{framework.Weight(50), framework.Weight(100), framework.Pause()}
+	e.Start()
+	app.Deploy("v2")
+	app.ExpectPaused(100)
+	app.Abort()
+}
+
 func rollbackShortOfPods(e *framework.Env) {
 	app := e.App
 	app.Rollout.Spec.Replicas, app.Rollout.Spec.RollbackWindow = new(int32(2)), &rolloutsv1.RollbackWindowSpec{Revisions: 3}
@@ -107,7 +179,7 @@ func rollbackShortOfPods(e *framework.Env) {
 	startCanary(e, 100)
 	app.Promote()
 	app.ExpectHealthy()
-	thaw := e.FreezePods()
+	thaw := e.FreezePods("v1")
 	e.Must(e.Client.Delete(e.Ctx, &app.Pods("v1")[0]))
 	app.Await("down to three pods", func(s rolloutsv1.RolloutStatus) bool { return s.AvailableReplicas == 3 })
 
@@ -123,4 +195,36 @@ func rollbackShortOfPods(e *framework.Env) {
 	thaw()
 	app.ExpectHealthy()
 	app.ExpectClean()
+}
+
+func dynamicScaleGatewayStopped(e *framework.Env) {
+	// Longer than a call may block, and than the controller takes to ask again.
+	const outage, stablePods = 16 * time.Second, 3
+	app := e.App
+	app.DynamicStableScale()
+	app.Rollout.Spec.Replicas, app.Strategy.Steps = new(int32(4)), framework.Pauses(25, 75)
+	e.Start()
+	app.Deploy("v2")
+	app.ExpectPaused(25)
+	app.AwaitEndpoints(app.StableService, stablePods)
+
+	interrupt(e, target.GatewayController)
+	app.Promote()
+	awaitShare(e, app, 75)
+	e.Throughout(stepWaits, "stable to keep the pods that the gateway still uses", outage, func() error {
+		if pods := e.Endpoints(app.StableService); len(pods) < stablePods {
+			return fmt.Errorf("%d of %d", len(pods), stablePods)
+		}
+		return nil
+	})
+	app.ExpectWarning(framework.WarningCheck, app.Route.Name, "generation")
+
+	// A gateway's controller writes status before its proxies have reconnected, which can take them half a minute and
+	// which no plugin can see. So the Rollout goes on only once they serve an edit.
+	interrupt(e, target.RolloutsController)
+	restore(e, target.GatewayController)
+	e.EditNeighbour()
+	restore(e, target.RolloutsController)
+	app.ExpectPaused(75)
+	app.AwaitEndpoints(app.StableService, 1)
 }

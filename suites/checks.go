@@ -11,6 +11,6 @@ func Checks() []framework.Check {
 		framework.NeighbourObjects, framework.NeighbourUpdate, framework.Coverage, framework.Leftovers, framework.RouteWrites,
 		framework.TransitionWeights, framework.TransitionTraffic, framework.Matching, framework.MirrorCheck, framework.WarningCheck,
 		writtenValue, pluginMemory, stepWaits, routeWeights, inProgress, missingRouteNamed, keptFields, staysSynced, changeArrives, analysisVerdict,
-		clientSides, clientShare,
+		clientSides, clientShare, serviceWrites,
 	}
 }

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"fmt"
+	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -16,6 +17,11 @@ func fleet() []Spec {
 			ID: "abort-in-a-wave", Topic: topic, Alone: true, Seconds: 35,
 			Title: "An abort returns all traffic to stable while more Rollouts than the controller has workers take their steps",
 			Run:   abortInAWave,
+		},
+		{
+			ID: "abort-loop", Topic: topic, Seconds: 55,
+			Title: "At the default scale-down delay, the controller's loop after an abort leaves the cluster quiet, and the canary's pods still go",
+			Run:   abortLoop,
 		},
 		{
 			ID: "abort-ahead-of-the-controller", Topic: topic, Seconds: 20,
@@ -66,4 +72,26 @@ func abortInAWave(e *framework.Env) {
 		other.AwaitPause()
 		awaitShare(e, other, 50)
 	}
+}
+
+// serviceWrites is that the controller's writes to a Service leave gateways time for other changes.
+const serviceWrites framework.Check = "service-writes"
+
+func abortLoop(e *framework.Env) {
+	// Left alone, the loop uses up the controller's 40 requests a second. This is a third of those.
+	const delay, tolerated = 30 * time.Second, 400
+	app := e.App
+	app.MarkCanaryService()
+	app.Strategy.AbortScaleDownDelaySeconds = nil
+	startCanary(e, 50)
+	changes := e.CountChanges(app.CanaryService)
+	app.Abort()
+	app.ExpectAborted()
+	e.EditNeighbour()
+	app.Await("without canary pods", func(s rolloutsv1.RolloutStatus) bool { return s.UpdatedReplicas == 0 })
+	e.Notef("The canary Service was written %d times, and its pods were scaled away %.0f s after the abort.", changes(), time.Since(app.Live().Status.AbortedAt.Time).Seconds())
+	if changes() > tolerated {
+		e.Failf(serviceWrites, "wanted at most %d writes to Service %s in the %s after an abort; saw %d", tolerated, app.CanaryService, delay, changes())
+	}
+	app.ExpectClean()
 }

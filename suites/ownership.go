@@ -124,7 +124,7 @@ func userRules(e *framework.Env) {
 	app.ExpectClean()
 }
 
-// canaryRuleAfterAbort depends on where the controller points the canary Service, which no plugin decides.
+// canaryRuleAfterAbort meets the controller's last switch of the canary Service, which can select pods that are stopping.
 func canaryRuleAfterAbort(e *framework.Env) {
 	app, route := e.App, e.App.Route
 	rule := framework.Rule("/", framework.Ref(framework.HTTPRoute, app.CanaryService, 1))

@@ -68,6 +68,8 @@ func All() []Spec {
 		departures(),
 		fleet(),
 		capacity(),
+		shortages(),
+		onCall(),
 		field(),
 		isolation(),
 		gitOps(),

@@ -3,6 +3,7 @@ package framework
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -118,12 +119,18 @@ func (a *App) Pods(revision string) []corev1.Pod {
 	return a.env.pods(a.env.Namespace, a.podLabels(revision))
 }
 
-// Break tells one pod of a revision to fail. Only the gateway can reach pods on every type of cluster, so
-// the request must be one that the gateway sometimes sends to that pod.
-func (a *App) Break(revision string, fault backend.Fault, request traffic.Request) {
-	pods := a.Pods(revision)
+// Break tells one ready pod of a revision to fail, and returns its name. Only the gateway can reach pods on every
+// type of cluster, so the request must be one that the gateway sometimes sends to that pod.
+func (a *App) Break(revision string, fault backend.Fault, request traffic.Request) string {
+	pods := slices.DeleteFunc(a.Pods(revision), func(pod corev1.Pod) bool {
+		ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+		arm := a.version(backend.Answer{Pod: pod.Name}) != ""
+		return !ready || arm || pod.DeletionTimestamp != nil
+	})
 	if len(pods) == 0 {
-		a.env.Failf(Setup, "wanted a pod of %s to break; saw none", revision)
+		a.env.Failf(Setup, "wanted a ready pod of %s to break; saw none", revision)
 	}
 	pod := pods[0].Name
 	headers := map[string]string{backend.FaultHeader: fmt.Sprintf("%s %s", fault, pod)}
@@ -136,4 +143,5 @@ func (a *App) Break(revision string, fault backend.Fault, request traffic.Reques
 		}
 		return err
 	})
+	return pod
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,9 +27,7 @@ func (e *Env) FreezeEndpoints(service string) (thaw func()) {
 	})
 	return func() {
 		allow()
-		// The controller has backed off by now, and any change to the Service brings it back at once.
-		touch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"trueweight.test/thawed":"true"}}}`))
-		e.Must(e.Client.Patch(e.Ctx, serviceFor(e.Namespace, service, ""), touch))
+		e.wake(serviceFor(e.Namespace, service, ""))
 	}
 }
 
@@ -40,10 +39,26 @@ func (r *Route) Freeze() (thaw func()) {
 	})
 }
 
-// FreezePods keeps any further pod from being created in the spec's namespace, until thaw is called.
-func (e *Env) FreezePods() (thaw func()) {
-	trial := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "trial"}, Spec: PodTemplate(e.Target.BackendImage, "trial", "").Spec}
-	return e.refuseWrites("pods", "oldObject == null", func() error { return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll) })
+// FreezePods keeps any further pod of a revision from being created in the spec's namespace, until thaw is called.
+func (e *Env) FreezePods(revision string) (thaw func()) {
+	template := PodTemplate(e.Target.BackendImage, "trial", revision)
+	trial := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "trial", Labels: template.Labels}, Spec: template.Spec}
+	allow := e.refuseWrites("pods", fmt.Sprintf("oldObject == null && object.metadata.labels.%s == %q", revisionLabel, revision), func() error {
+		return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll)
+	})
+	return func() {
+		allow()
+		var sets appsv1.ReplicaSetList
+		e.Must(e.Client.List(e.Ctx, &sets, client.InNamespace(e.Namespace), client.MatchingLabels{revisionLabel: revision}))
+		for _, set := range sets.Items {
+			e.wake(&set)
+		}
+	}
+}
+
+// wake changes an object, which brings back at once a controller that has backed off from it.
+func (e *Env) wake(object client.Object) {
+	e.Must(e.Client.Patch(e.Ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"trueweight.test/thawed":"true"}}}`))))
 }
 
 // refuseWrites refuses writes to the objects in the spec's namespace for which a CEL condition holds. write tries one.

@@ -153,13 +153,16 @@ func (r *Route) get(ctx context.Context) (*gatewayv1.HTTPRoute, error) {
 }
 
 // Edit changes the live route as its user might.
-func (r *Route) Edit(change func(*gatewayv1.HTTPRoute)) {
+func (r *Route) Edit(change func(*gatewayv1.HTTPRoute)) { r.EditAs(kube.FieldOwner, change) }
+
+// EditAs is Edit under the name of a field manager, such as kubectl-edit.
+func (r *Route) EditAs(manager string, change func(*gatewayv1.HTTPRoute)) {
 	backoff := retry.DefaultRetry
 	backoff.Steps = 50
 	r.env.Must(retry.RetryOnConflict(backoff, func() error {
 		route := r.Live()
 		change(route)
-		updated, err := r.resource.Update(r.env.Ctx, r.toObject(route), metav1.UpdateOptions{FieldManager: kube.FieldOwner})
+		updated, err := r.resource.Update(r.env.Ctx, r.toObject(route), metav1.UpdateOptions{FieldManager: manager})
 		// An update that changes nothing returns somebody else's version.
 		if err == nil && updated.GetResourceVersion() != route.ResourceVersion {
 			r.Wrote(updated)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -39,6 +41,19 @@ func (e *Env) watch(ctx context.Context, resource dynamic.ResourceInterface, fro
 		}
 	})
 	return nil
+}
+
+// CountChanges returns a function that says how often a Service has changed since now.
+func (e *Env) CountChanges(service string) func() int {
+	services := e.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("services")).Namespace(e.Namespace)
+	live, err := services.Get(e.Ctx, service, metav1.GetOptions{})
+	e.Must(err)
+	var changes atomic.Int64
+	e.Must(e.watch(e.background, services, live, func(*unstructured.Unstructured) error {
+		changes.Add(1)
+		return nil
+	}))
+	return func() int { return int(changes.Load()) }
 }
 
 // insertVersion adds a version to a list in the order of resource versions, unless it is there already.

@@ -90,7 +90,7 @@ func checkIstio(t *testing.T, api *kube.Client, c *Cluster) {
 	g.Expect(api.List(t.Context(), &defaults, client.MatchingLabels{"gateway.istio.io/defaults-for-class": c.options.Provider.Class().Name})).To(Succeed())
 	g.Expect(defaults.Items).To(ConsistOf(HaveField("Data", HaveKeyWithValue("service", MatchYAML("spec: {type: ClusterIP}")))))
 	_, istiod := checkController(t, api, c.gateway)
-	g.Expect(environment(istiod)).To(And(HaveKeyWithValue("PILOT_DEBOUNCE_MAX", "1s"), HaveKeyWithValue("ENABLE_LEADER_ELECTION", "false")))
+	g.Expect(environment(istiod)).To(And(Not(HaveKey("PILOT_DEBOUNCE_MAX")), HaveKeyWithValue("ENABLE_LEADER_ELECTION", "false")))
 	// istiod makes the proxy's Deployment from a template that the chart gives it.
 	injector := configMap(t, api, c.gateway.Namespace, "istio-sidecar-injector")
 	var config struct{ Templates map[string]string }

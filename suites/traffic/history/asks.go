@@ -37,11 +37,12 @@ func (p Position) String() string {
 	return fmt.Sprintf("at step %d of revision %s", p.Step, p.Hash)
 }
 
-// StateOf reads a canary Rollout with traffic routing.
+// StateOf reads a canary Rollout.
 func StateOf(rollout *rolloutsv1.Rollout, seen time.Time) State {
 	status, strategy := rollout.Status, rollout.Spec.Strategy.Canary
+	routing := ptr.Deref(strategy.TrafficRouting, rolloutsv1.RolloutTrafficRouting{})
 	percent := func(weight int32) float64 {
-		return 100 * float64(weight) / float64(ptr.Deref(strategy.TrafficRouting.MaxTrafficWeight, 100))
+		return 100 * float64(weight) / float64(ptr.Deref(routing.MaxTrafficWeight, 100))
 	}
 	s := State{
 		Position:        Position{Hash: status.CurrentPodHash, Step: ptr.Deref(status.CurrentStepIndex, 0), Aborted: status.Abort},
