@@ -66,6 +66,14 @@ func TestFilesOfTheReleasedBinaryOpenUnchanged(t *testing.T) {
 	w.Expect(strings.Replace(read(t, "table.json"), `"attempt": "20261226-120320-dab619",`, "", 1)).To(MatchJSON(table))
 }
 
+func TestFilesOfCommitBe38fb7OpenUnchanged(t *testing.T) {
+	matrix, results, table := released(t, "../be38fb7/matrix.yaml"), released(t, "../be38fb7/results"), read(t, released(t, "../be38fb7/compatibility.json"))
+	w := newWorkplace(t)
+	w.run(exit.Passed, "matrix validate --matrix "+matrix)
+	w.run(exit.Passed, "report --json table.json --matrix "+matrix+" "+results)
+	w.Expect(read(t, "table.json")).To(MatchJSON(table))
+}
+
 func TestAnInterruptEndsACommandThatWaitsForInput(t *testing.T) {
 	w, pipe := NewWithT(t), filepath.Join(t.TempDir(), "pipe")
 	w.Expect(syscall.Mkfifo(pipe, 0o600)).To(Succeed())

@@ -1,0 +1,270 @@
+# yaml-language-server: $schema=matrix.schema.json
+# The versions under test. Nothing else in the project pins one. See docs/matrix.md.
+version: 1
+
+etcd: v3.6.17
+
+# The first entry of each list is the default.
+kubernetes:
+  - version: v1.34.3
+    nodeImage: docker.io/kindest/node:v1.34.3
+  - version: v1.33.4
+    nodeImage: docker.io/kindest/node:v1.33.4
+
+rollouts:
+  - version: v1.10.1
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
+  - version: v1.9.2
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.41.0}
+  - version: v1.8.5
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.40.7}
+  - version: v1.7.2
+    chart: {repo: "https://argoproj.github.io/argo-helm", name: argo-rollouts, version: 2.38.2}
+
+gatewayAPI: [v1.6.3, v1.7.1, v1.5.1, v1.4.1, v1.3.0, v1.2.1, v0.7.0]
+
+providers:
+  - name: traefik
+    title: Traefik
+    releases:
+      - version: 3.7.1
+        needs:
+          gatewayAPI: {min: v1.5}
+          reason: it waits for ever for TLSRoute v1, which older bundles do not serve
+        programs: {traefik: 3.7.1}
+        charts:
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 40.2.0}
+      - version: 3.6.12
+        needs:
+          gatewayAPI: {min: v1.4}
+          reason: it waits for ever for BackendTLSPolicy v1, which older bundles do not serve
+        programs: {traefik: 3.6.12}
+        charts:
+          - {repo: "https://traefik.github.io/charts", name: traefik, version: 39.0.7}
+      - version: 2.11.2
+        needs:
+          gatewayAPI: {max: v0.7}
+          channel: experimental
+          reason: it waits for ever for the v1alpha2 versions of Gateway and of every route kind
+        programs: {traefik: 2.11.2}
+
+  - name: envoy
+    title: Envoy Gateway
+    releases:
+      - version: 1.9.1
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {envoy-gateway: v1.9.1, envoy: 1.39.1}
+        charts:
+          - {repo: "oci://docker.io/envoyproxy", name: gateway-crds-helm, version: v1.9.1}
+          - {repo: "oci://docker.io/envoyproxy", name: gateway-helm, version: v1.9.1}
+
+  - name: istio
+    title: Istio
+    releases:
+      - version: "1.31"
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        # Istio's tags are not Go module versions, so this is a commit of the 1.31 line.
+        programs: {pilot-discovery: v0.0.0-20260827124520-eed52ebb66ad, envoy: 1.39.1}
+        charts:
+          - {repo: "https://blob.istio.io/istio-release/charts", name: base, version: 1.31.0}
+          - {repo: "https://blob.istio.io/istio-release/charts", name: istiod, version: 1.31.0}
+
+  - name: kong
+    title: Kong ${kong}, controller
+    releases:
+      - version: 3.5.13
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {kong-ingress-controller: 3.5.13, kong: 3.9.3, kong-crds: v1.5.2}
+        charts:
+          - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
+      - version: 3.1.3
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {kong-ingress-controller: 3.1.3, kong: 3.9.3, kong-crds: v1.5.2}
+        charts:
+          - {repo: "https://charts.konghq.com", name: ingress, version: 0.24.0}
+
+  - name: contour
+    title: Contour
+    optional: true
+    releases:
+      - version: 1.33.8
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads Gateways and HTTPRoutes as v1
+        programs: {contour: v1.33.8, envoy: 1.39.1}
+        charts:
+          - {repo: "https://projectcontour.github.io/helm-charts", name: contour, version: 0.7.0}
+
+  - name: istio-mesh
+    title: Istio mesh
+    optional: true
+    releases:
+      - version: "1.31"
+        needs:
+          gatewayAPI: {min: v1.2}
+          reason: it reads HTTPRoutes as v1
+        programs: {pilot-discovery: v0.0.0-20260827124520-eed52ebb66ad, envoy: 1.39.1}
+        charts:
+          - {repo: "https://blob.istio.io/istio-release/charts", name: base, version: 1.31.0}
+          - {repo: "https://blob.istio.io/istio-release/charts", name: istiod, version: 1.31.0}
+
+# Each is obtained and started only for the specs that need it.
+systems:
+  - {name: argo-cd, programs: {argocd: v3.4.3, redis-server: 8.8.0}}
+  - {name: flux, programs: {source-controller: v1.9.0, kustomize-controller: v1.9.6}}
+  # The newest that conda-forge has.
+  - {name: prometheus, programs: {prometheus: v2.34.0}}
+
+# A provider's first cell is what `make e2e PROVIDER=...` runs.
+cells:
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, required: true}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.6.3, required: true}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, required: true}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, required: true}
+  - {provider: contour, version: 1.33.8, gatewayAPI: v1.6.3}
+  - {provider: istio-mesh, version: "1.31", gatewayAPI: v1.6.3}
+
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.5.1, channel: standard, rollouts: v1.9.2, focus: core || features}
+  - {provider: traefik, version: 3.6.12, gatewayAPI: v1.4.1, kubernetes: v1.33.4, rollouts: v1.8.5, focus: core || features}
+  - {provider: traefik, version: 2.11.2, gatewayAPI: v0.7.0, serial: true, focus: core || empty-canary || cluster-without-v1}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.7.1, channel: standard, focus: core || features}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.2.1, channel: standard, focus: core || features}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.4.1, channel: standard, rollouts: v1.7.2, focus: core || features}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.3.0, channel: standard, focus: core || features || header-lifecycle}
+  - {provider: kong, version: 3.1.3, gatewayAPI: v1.4.1, channel: standard, serial: true, focus: neighbours-freeze}
+
+  - {provider: traefik, version: 3.7.1, gatewayAPI: v1.6.3, channel: standard, focus: core || argo-cd || flux || analysis}
+  - {provider: envoy, version: 1.9.1, gatewayAPI: v1.6.3, channel: standard, focus: core || argo-cd || flux || analysis}
+  - {provider: istio, version: "1.31", gatewayAPI: v1.6.3, channel: standard, focus: core || analysis}
+  - {provider: kong, version: 3.5.13, gatewayAPI: v1.6.3, channel: standard, focus: core || analysis}
+  - {provider: contour, version: 1.33.8, gatewayAPI: v1.6.3, channel: standard, focus: core || analysis}
+
+  - {provider: traefik, version: latest, gatewayAPI: v1.7.1}
+  - {provider: envoy, version: latest, gatewayAPI: v1.6.3}
+  - {provider: istio, version: latest, gatewayAPI: v1.6.3}
+  - {provider: kong, version: latest, gatewayAPI: v1.6.3}
+
+# The label "features" has one spec for each row of the table.
+grids:
+  - {providers: [traefik, envoy, istio, kong, contour, istio-mesh], across: [gatewayAPI], focus: features}
+  - {providers: [traefik, envoy, istio, kong], across: [rollouts], focus: features}
+
+knownIssues:
+  - spec: canary-rule-after-abort
+    check: header-requests
+    rollouts: v1.10.1
+    intermittent: true
+    # Four seconds of one probe's 22 requests a second. Kong, the slowest gateway, took up to 3.8 s to follow a change.
+    atMost: 88
+    reason: >-
+      After an abort the Rollouts controller flips the canary Service's selector in a loop, and can point it at pods that it
+      has just scaled down. A user's rule with only that Service then gets 503 until the gateway
+      catches up. Use a setHeaderRoute step instead, whose rule goes with the abort.
+  - spec: one-percent-on-ten-pods
+    check: split
+    provider: kong
+    # Samples of 200 answers showed 9.5% to 10.5%. One of that size stays in this range 999 times in 1,000.
+    canaryPercent: {min: 3, max: 20}
+    reason: >-
+      Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
+      Set weightScale to 100.
+  - &duplicate-targets-on-kong
+    spec: neighbours-freeze-declared
+    check: neighbour-update
+    provider: kong
+    version: 3.1.3
+    reason: >-
+      When a rule's two Services select the same pods, this controller sends Kong duplicate targets and Kong rejects all
+      later config. Other routes then answer 502 once their pods are replaced. Upgrade the controller to 3.1.4 or later,
+      or set canaryBackend to onDemand.
+  # The outage lasts until the spec gives up after 45 s, in which each neighbour lost 996 requests. 1,100 are 50 s.
+  - {<<: *duplicate-targets-on-kong, check: neighbour-requests, atMost: 1100}
+  - &empty-service-on-traefik
+    spec: empty-canary-declared
+    check: neighbour-update
+    provider: traefik
+    version: 2.11.2
+    reason: >-
+      A Service with no endpoints, even at weight 0, makes its own route and other routes answer 404.
+      Upgrade Traefik, or set canaryBackend to onDemand.
+  # As above: the route and each neighbour lost 996 requests.
+  - {<<: *empty-service-on-traefik, check: failed-requests, atMost: 1100}
+  - {<<: *empty-service-on-traefik, check: neighbour-requests, atMost: 1100}
+  # Only a spec that sends requests with a header makes this check, so a new one is covered by itself.
+  - label: "!core"
+    check: header-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
+      that meets a header rule or a sticky rule just as it is added, moved or removed can get 503.
+  - spec: mirror
+    check: failed-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      A mirror rule has a cluster of its own in Envoy, like a header rule, but it serves ordinary requests. One that meets the
+      rule just as it is added or removed can get 503.
+  - spec: header-lifecycle
+    check: neighbour-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      Envoy Gateway names a cluster after its rule's index, so a user's rule changes cluster when a rule before it comes
+      or goes, such as a header rule, and a request can then get 503. Do not append rules to a route in the middle of a canary.
+  - spec: header-lifecycle
+    check: wrong-backend
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
+      A request with that header can then reach the user's backend. Do not append rules to a route in the middle of a canary.
+  - spec: stable-listed-twice
+    check: split
+    provider: envoy
+    # The route says 53, 20 and 27, and 20 of 73 is 27.4%. A sample of 300 answers stays in this range 999 times in 1,000.
+    canaryPercent: {min: 19, max: 37}
+    reason: >-
+      When a rule has two references to the same pods, Envoy serves only the first and leaves the second's weight out of the
+      total. So a step of 20% gives the canary 27%, although the route's weights are right. List each Service once in a rule.
+  - spec: udp
+    check: failed-requests
+    provider: envoy
+    intermittent: true
+    atMost: 10
+    reason: >-
+      A datagram that is under way when the weights change can be lost. The likely cause is that Envoy ends the
+      sessions of a host that leaves the cluster.
+  - specs: [experiment, experiment-cut-short, experiment-plugin-killed, on-demand, neighbours-freeze-on-demand, empty-canary-on-demand]
+    check: failed-requests
+    provider: contour
+    intermittent: true
+    atMost: 10
+    reason: >-
+      Contour sends Envoy routes and clusters on separate streams, in no fixed order. So a request can get 503 just as a Service
+      joins or leaves a rule, as an experiment's does, or the canary's with onDemand. List the canary Service in the rule yourself.
+
+waivers: []
+
+setAside:
+  - attempt: 20261230-063715-696923
+    reason: >-
+      Istio on kind, on two busy cores. Requests to the neighbours' test backends timed out while other pods started. The likely
+      fault is the harness's, whose backends ask for too little processor time.
+  - attempt: 20261230-095732-2ae5fc
+    reason: >-
+      Envoy Gateway on Gateway API v1.7.1 standard. A new mirror rule answered 503 for 9 s, just after a header step had moved another
+      route's sticky rules. A busy Envoy can then take no new rule for 15 s, with or without a plugin. No known issue excuses this,
+      so it can fail any run. docs/providers/envoy.md has the cause.
