@@ -39,10 +39,10 @@ func (c *cluster) measure(ctx context.Context, bc *benchCase) (s sample, err err
 	}
 	defer plugin.Stop()
 	canary := rollout(abortedName, config.GRPCRoute)
+	canary.Status.CurrentPodHash, canary.Status.Phase = "next", v1alpha1.RolloutPhasePaused
 	if err := c.store(ctx, canary); err != nil {
 		return s, err
 	}
-	canary.Status.CurrentPodHash, canary.Status.Phase = "next", v1alpha1.RolloutPhasePaused
 	if answer := plugin.SetWeight(canary, 50, nil); answer.HasError() {
 		return s, answer
 	}

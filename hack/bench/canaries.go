@@ -16,7 +16,7 @@ import (
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
-const canaries, canaryRounds = 500, 6
+const canaries, canaryRounds = 500, 12
 
 // benchCanaries measures the plugin's memory with many canaries in progress. Each round has Rollouts of its own and
 // ends by deleting them mid-canary, so whatever the plugin failed to let go of would add up.
@@ -63,10 +63,10 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 }
 
 func (c *cluster) beginCanary(ctx context.Context, plugin *pluginproc.Plugin, ro *v1alpha1.Rollout) error {
+	ro.Status.CurrentPodHash, ro.Status.Phase = "next", v1alpha1.RolloutPhasePaused
 	if err := c.store(ctx, ro); err != nil {
 		return err
 	}
-	ro.Status.CurrentPodHash, ro.Status.Phase = "next", v1alpha1.RolloutPhasePaused
 	if answer := plugin.SetWeight(ro, 50, nil); answer.HasError() {
 		return answer
 	}

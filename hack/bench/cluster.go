@@ -94,11 +94,13 @@ func each(ctx context.Context, n int, do func(context.Context, int) error) error
 	return group.Wait()
 }
 
-// store creates a Rollout unless it exists, and gives the copy its identity. A plugin may look for it.
+// store creates or updates a Rollout, and gives the copy its identity. A plugin may look for it.
 func (c *cluster) store(ctx context.Context, ro *v1alpha1.Rollout) error {
 	stored := ro.DeepCopy()
-	stored.ResourceVersion, stored.Status = "", v1alpha1.RolloutStatus{}
+	stored.ObjectMeta, stored.Status = named(ro.Name).ObjectMeta, v1alpha1.RolloutStatus{}
 	err := errors.Join(c.Client.ApplyAll(ctx, stored), c.Client.Get(ctx, client.ObjectKeyFromObject(ro), stored))
+	stored.Status = ro.Status
+	err = errors.Join(err, c.Client.Status().Update(ctx, stored))
 	ro.ObjectMeta = stored.ObjectMeta
 	return err
 }

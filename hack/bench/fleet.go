@@ -25,14 +25,15 @@ import (
 )
 
 const (
-	waveSize = 100
-	// Each wave has this many further Rollouts, which are aborted from their pause in the midst of it.
-	bystanders = 3
-	waveBound  = 5 * time.Minute
+	waveSize  = 100
+	waveBound = 5 * time.Minute
 	// calm lets one phase's work drain before the next is timed.
 	calm = 5 * time.Second
+	// lastWeight is where a canary pauses.
+	lastWeight = 50
 )
 
+// appManifest has no traffic routing until its first canary, which spares the set-up a plugin's rate limit.
 const appManifest = `
 apiVersion: v1
 kind: Service
@@ -64,26 +65,29 @@ spec:
       containers:
         - name: app
           image: %[3]s
-          args: [backend]
+          args: [backend, v1]
           env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}, {name: GOMAXPROCS, value: "1"}]
           readinessProbe: {httpGet: {path: %[4]s, port: %[2]d}, timeoutSeconds: 10}
   strategy:
     canary:
       stableService: %[1]s-stable
       canaryService: %[1]s-canary
-      # With a delay, the controller would spin on an aborted Rollout for 30 s.
-      abortScaleDownDelaySeconds: 1
-      trafficRouting: {plugins: {argoproj-labs/gatewayAPI: {httpRoute: %[1]s}}}
       steps: [{setWeight: 10}, {setWeight: 50}, {pause: {}}]
 `
 
-// fleet is the Rollouts of the waves, as watches show them.
+// fleet is many Rollouts on a running cluster, as watches show them.
 type fleet struct {
-	client *kube.Client
+	cluster *embedded.Cluster
+	cell    target.Target
+	client  *kube.Client
+	// abortDelay is the Rollouts' abortScaleDownDelaySeconds, in JSON.
+	abortDelay string
 
 	mu       sync.Mutex
 	statuses map[string]v1alpha1.RolloutStatus
 	weights  map[string]int32
+	// written is when each route's weight last changed.
+	written map[string]time.Time
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
 }
@@ -96,84 +100,69 @@ func names(prefix string, n int) []string {
 	return list
 }
 
-// measureWaves runs a wave with the gateway healthy, and after a rollback another with the gateway frozen.
-func measureWaves(ctx context.Context, c *embedded.Cluster) (waveSamples, error) {
-	cell, err := c.Start(ctx)
-	if err != nil {
+// onFleet starts a cluster, and measures something on it.
+func onFleet(ctx context.Context, c *embedded.Cluster, measure func(context.Context, *fleet, figures) error) (figures, error) {
+	f := &fleet{
+		cluster: c, abortDelay: "null", changed: make(chan struct{}),
+		statuses: map[string]v1alpha1.RolloutStatus{}, weights: map[string]int32{}, written: map[string]time.Time{},
+	}
+	var err error
+	if f.cell, err = c.Start(ctx); err != nil {
 		return nil, err
 	}
-	f := &fleet{statuses: map[string]v1alpha1.RolloutStatus{}, weights: map[string]int32{}, changed: make(chan struct{})}
-	if f.client, err = kube.Connect(cell.Kubeconfig, ""); err != nil {
+	if f.client, err = kube.Connect(f.cell.Kubeconfig, ""); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() { cancel(f.watch(ctx)) }()
-
-	wave, aborted := names("app", waveSize), map[string][]string{healthy: names(healthy, bystanders), frozen: names(frozen, bystanders)}
-	paused := slices.Concat(aborted[healthy], aborted[frozen])
-	all := slices.Concat(wave, paused)
-	samples := waveSamples{}
-	measure := func(state string) func() error {
-		return func() (err error) {
-			samples[state], err = f.measure(ctx, state, wave, aborted[state])
-			return err
-		}
-	}
-	for _, step := range []func() error{
-		func() error {
-			return each(ctx, len(all), func(ctx context.Context, i int) error {
-				return f.client.ApplyYAML(ctx, fmt.Sprintf(appManifest, all[i], backend.PodPorts().HTTP, cell.BackendImage, backend.ReadyPath, cell.GatewayNamespace, cell.GatewayName))
-			})
-		},
-		func() error { return f.await(ctx, "to be healthy", all, len(all), f.atRest) },
-		func() error { return f.deploy(ctx, paused, "paused") },
-		func() error { return f.await(ctx, "to pause", paused, len(paused), f.paused) },
-		measure(healthy),
-		func() error { return f.deploy(ctx, wave, "") },
-		func() error { return f.await(ctx, "to be rolled back", wave, len(wave), f.atRest) },
-		func() error { return c.Interrupt(ctx, target.GatewayController) },
-		measure(frozen),
-	} {
-		if err := step(); err != nil {
-			return nil, err
-		}
-	}
-	return samples, nil
+	measured := figures{}
+	return measured, measure(ctx, f, measured)
 }
 
-// measure aborts a bystander when a quarter, a half and three quarters of the wave have been given a weight.
-func (f *fleet) measure(ctx context.Context, state string, wave, aborted []string) (sample waveSample, err error) {
-	time.Sleep(calm)
-	delays := make([]time.Duration, len(aborted))
-	group, ctx := errgroup.WithContext(ctx)
-	began := time.Now()
-	group.Go(func() error {
-		if err := f.deploy(ctx, wave, state); err != nil || state == frozen {
+// inOrder stops at the first step that fails.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
 			return err
 		}
-		err := f.await(ctx, "to pause", wave, len(wave), f.paused)
-		sample.Wave = time.Since(began)
-		return err
-	})
-	for i, name := range aborted {
-		group.Go(func() error {
-			err := errors.Join(
-				f.await(ctx, "to be given a weight", wave, len(wave)*(i+1)/(len(aborted)+1), f.weighted),
-				f.await(ctx, "to be paused still", aborted[i:i+1], 1, f.paused))
-			asked := time.Now()
-			abort := client.RawPatch(types.MergePatchType, []byte(`{"status":{"abort":true}}`))
-			if err = errors.Join(err, f.client.Status().Patch(ctx, named(name), abort)); err != nil {
-				return err
-			}
-			err = f.await(ctx, "to be aborted", aborted[i:i+1], 1, func(name string) bool { return f.weights[name] == 0 })
-			delays[i] = time.Since(asked)
-			return err
-		})
 	}
-	err = group.Wait()
-	sample.Abort = slices.Max(delays)
-	return sample, err
+	return nil
+}
+
+// create returns once the gateway serves every Rollout.
+func (f *fleet) create(ctx context.Context, rollouts []string) error {
+	return inOrder(
+		func() error {
+			return each(ctx, len(rollouts), func(ctx context.Context, i int) error {
+				return f.client.ApplyYAML(ctx, fmt.Sprintf(appManifest,
+					rollouts[i], backend.PodPorts().HTTP, f.cell.BackendImage, backend.ReadyPath, f.cell.GatewayNamespace, f.cell.GatewayName))
+			})
+		},
+		func() error { return f.await(ctx, "to be healthy", rollouts, len(rollouts), f.atRest) },
+		func() error { _, err := f.awaitServed(ctx, rollouts, 0); return err },
+	)
+}
+
+// pause returns once the gateway serves every Rollout's canary at its pause.
+func (f *fleet) pause(ctx context.Context, rollouts []string) error {
+	return inOrder(
+		func() error { return f.deploy(ctx, rollouts, canaryRevision) },
+		func() error { return f.await(ctx, "to pause", rollouts, len(rollouts), f.paused) },
+		func() error { _, err := f.awaitServed(ctx, rollouts, lastWeight); return err },
+	)
+}
+
+func (f *fleet) rollBack(ctx context.Context, rollouts []string) error {
+	return errors.Join(f.deploy(ctx, rollouts, "v1"), f.await(ctx, "to be rolled back", rollouts, len(rollouts), f.atRest))
+}
+
+func (f *fleet) patchStatus(ctx context.Context, name, status string) error {
+	return f.client.Status().Patch(ctx, named(name), client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`)))
+}
+
+func (f *fleet) abort(ctx context.Context, name string) error {
+	return f.patchStatus(ctx, name, `{"abort":true}`)
 }
 
 func named(name string) *v1alpha1.Rollout {
@@ -182,14 +171,14 @@ func named(name string) *v1alpha1.Rollout {
 	return ro
 }
 
-// deploy changes the Rollouts' pod template. No revision is the first one.
 func (f *fleet) deploy(ctx context.Context, rollouts []string, revision string) error {
-	labels := "null"
-	if revision != "" {
-		labels = fmt.Sprintf("%q", revision)
-	}
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"labels":{"revision":%s}}}}}`, labels))
-	return each(ctx, len(rollouts), func(ctx context.Context, i int) error { return f.client.Patch(ctx, named(rollouts[i]), patch) })
+	const patch = `[
+		{"op": "replace", "path": "/spec/template/spec/containers/0/args/1", "value": %q},
+		{"op": "add", "path": "/spec/strategy/canary/abortScaleDownDelaySeconds", "value": %s},
+		{"op": "add", "path": "/spec/strategy/canary/trafficRouting", "value": {"plugins": {"argoproj-labs/gatewayAPI": {"httpRoute": %q}}}}]`
+	return each(ctx, len(rollouts), func(ctx context.Context, i int) error {
+		return f.client.Patch(ctx, named(rollouts[i]), client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, patch, revision, f.abortDelay, rollouts[i])))
+	})
 }
 
 func (f *fleet) atRest(name string) bool {
@@ -198,8 +187,10 @@ func (f *fleet) atRest(name string) bool {
 }
 
 func (f *fleet) paused(name string) bool {
-	return len(f.statuses[name].PauseConditions) > 0 && f.weights[name] == 50
+	return len(f.statuses[name].PauseConditions) > 0 && f.weights[name] == lastWeight
 }
+
+func (f *fleet) back(name string) bool { return f.weights[name] == 0 }
 
 func (f *fleet) weighted(name string) bool {
 	weights := f.statuses[name].Canary.Weights
@@ -261,7 +252,9 @@ func (f *fleet) note(event watch.Event) {
 	case *v1alpha1.Rollout:
 		f.statuses[object.Name] = object.Status
 	case *gatewayv1.HTTPRoute:
-		f.weights[object.Name] = *object.Spec.Rules[0].BackendRefs[1].Weight
+		if weight := *object.Spec.Rules[0].BackendRefs[1].Weight; weight != f.weights[object.Name] {
+			f.weights[object.Name], f.written[object.Name] = weight, time.Now()
+		}
 	}
 	close(f.changed)
 	f.changed = make(chan struct{})

@@ -1,4 +1,4 @@
-// Command bench times plugin binaries: in an idle resync, in a wave of canaries, and with many canaries in progress.
+// Command bench times plugin binaries: in aborts, in a wave of canaries, in an idle resync, and with many canaries in progress.
 package main
 
 import (
@@ -22,17 +22,18 @@ var noLimit = []string{"-kubeClientQPS=100000", "-kubeClientBurst=100000"}
 // options are the flags that the benchmarks share.
 type options struct {
 	plugin, peer string
-	// provider is the wave's gateway.
+	// provider, if set, replaces the gateways of the benchmarks that have one, and rounds is how often those run.
 	provider string
+	rounds   int
 }
 
 var benchmarks = map[string]func(context.Context, io.Writer, options) error{
-	"resync": benchResync, "wave": benchWave, "canaries": benchCanaries,
+	"aborts": aborts.run, "wave": wave.run, "resync": benchResync, "canaries": benchCanaries,
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The wave starts this program again: in a sandbox, and as each pod.
+	// A contest starts this program again: in a sandbox, and as each pod.
 	command := run
 	if len(os.Args) > 1 && subcommands[os.Args[1]] != nil {
 		command = subcommands[os.Args[1]]
@@ -46,18 +47,21 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	const all = "resync,wave,canaries"
+	const all = "aborts,wave,resync,canaries"
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	var o options
 	flags.StringVar(&o.plugin, "plugin", "bin/gatewayapi-plugin", "the plugin to time")
 	flags.StringVar(&o.peer, "peer", "", "another plugin binary to compare it with")
-	// The default cell's Traefik writes five statuses a second, so a wave there would time little else.
-	flags.StringVar(&o.provider, "provider", "istio", "the wave's gateway")
+	flags.StringVar(&o.provider, "provider", "", "the only gateway to use")
+	flags.IntVar(&o.rounds, "rounds", 3, "how many clusters each plugin gets on each gateway")
 	only := flags.String("only", all, "the benchmarks to run")
 	_ = flags.Parse(args) // It exits on an error.
 	names := strings.Split(*only, ",")
 	if i := slices.IndexFunc(names, func(name string) bool { return benchmarks[name] == nil }); i >= 0 {
 		return fmt.Errorf("there is no benchmark %q: use some of %s", names[i], all)
+	}
+	if o.rounds < 1 {
+		return fmt.Errorf("%d rounds would measure nothing: ask for 1 or more", o.rounds)
 	}
 	for _, binary := range []string{o.plugin, o.peer} {
 		if info, err := os.Stat(binary); binary != "" && (err != nil || info.IsDir()) {

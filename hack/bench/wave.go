@@ -1,144 +1,87 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/cli/progress"
-	"github.com/trueweight/trueweight/internal/cluster/embedded"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
-	"github.com/trueweight/trueweight/providers/all"
-	"github.com/trueweight/trueweight/suites/backend"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const (
-	// One wave can take a third longer than the next on a shared machine.
-	waveRounds = 7
-	// The states of the gateway. A frozen one takes up no change, and writes no status.
-	healthy, frozen = "healthy", "frozen"
+	// Each wave has this many further Rollouts, which are aborted from their pause in the midst of it.
+	bystanders = 3
+
+	waveServed  = "Whole wave, until it is served"
+	waveWritten = "Whole wave, to the routes"
+	waveAbort   = "Slowest abort, to its route"
+	frozenAbort = "The same, gateway frozen"
 )
 
-var subcommands = map[string]func(context.Context, []string) error{"wave": runWaves, "backend": runBackend}
-
-// waveSample is one wave.
-type waveSample struct {
-	// Abort is the time that the slowest abort took to reach its route.
-	Abort time.Duration
-	// Wave is the time until every Rollout stood at its pause, with its weight on its route. It is 0 for a frozen gateway.
-	Wave time.Duration
+// wave deploys many Rollouts at once, and aborts others meanwhile.
+var wave = contest{
+	name: "wave", title: "100 deploys with no rate limits", providers: []string{"istio", "traefik"}, unlimited: true,
+	rows: []string{waveServed, waveWritten, waveAbort, frozenAbort}, measure: measureWaves,
 }
 
-// waveSamples holds a wave for each state of the gateway.
-type waveSamples map[string]waveSample
+// measureWaves runs a wave with the gateway healthy, and another with its controller frozen if its proxy is apart.
+func measureWaves(ctx context.Context, f *fleet, measured figures) error {
+	f.abortDelay = "1" // The controller's loop after an abort is timed elsewhere.
+	rollouts, first, second := names("app", waveSize), names("first", bystanders), names("second", bystanders)
+	var began time.Time
+	err := inOrder(
+		func() error { return f.create(ctx, slices.Concat(rollouts, first, second)) },
+		func() error { return f.pause(ctx, slices.Concat(first, second)) },
+		func() error {
+			time.Sleep(calm)
+			began = time.Now()
+			return f.deployAndAbort(ctx, rollouts, first, measured, waveAbort)
+		},
+		func() error { return f.await(ctx, "to pause", rollouts, len(rollouts), f.paused) },
+		func() error {
+			measured.add(waveWritten, time.Since(began))
+			served, err := f.awaitServed(ctx, rollouts, lastWeight)
+			measured.add(waveServed, served.Sub(began))
+			return err
+		},
+	)
+	if err != nil || !f.cell.Features[feature.SeparateProxy] {
+		return err
+	}
+	return inOrder(
+		func() error { return f.rollBack(ctx, rollouts) },
+		func() error { return f.cluster.Interrupt(ctx, target.GatewayController) },
+		func() error {
+			time.Sleep(calm)
+			return f.deployAndAbort(ctx, rollouts, second, measured, frozenAbort)
+		},
+	)
+}
 
-// benchWave deploys many Rollouts at once, under the real controller and gateway, and aborts others meanwhile.
-func benchWave(ctx context.Context, out io.Writer, o options) error {
-	if _, err := waveCluster(ctx, o.plugin, o.provider); err != nil {
-		return err // This fills the cache, which the sandbox has no network for.
-	}
-	binaries := []string{o.plugin}
-	if o.peer != "" {
-		binaries = append(binaries, o.peer)
-	}
-	samples := make([][]waveSamples, len(binaries))
-	for round := range waveRounds {
-		for turn := range binaries {
-			i := (round + turn) % len(binaries) // Neither always goes first.
-			binary := binaries[i]
-			sample, err := inSandbox(ctx, binary, o.provider)
-			if err != nil {
-				return fmt.Errorf("%s: %w", binary, err)
+// deployAndAbort aborts a bystander when a quarter, a half and three quarters of the wave have been given a weight.
+func (f *fleet) deployAndAbort(ctx context.Context, rollouts, aborted []string, measured figures, row string) error {
+	delays := make([]time.Duration, len(aborted))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return f.deploy(ctx, rollouts, canaryRevision) })
+	for i, name := range aborted {
+		group.Go(func() error {
+			err := errors.Join(
+				f.await(ctx, "to be given a weight", rollouts, len(rollouts)*(i+1)/(len(aborted)+1), f.weighted),
+				f.await(ctx, "to be paused still", aborted[i:i+1], 1, f.paused))
+			asked := time.Now()
+			if err = errors.Join(err, f.abort(ctx, name)); err != nil {
+				return err
 			}
-			fmt.Fprintf(os.Stderr, "wave: round %d of %d: %s: %+v\n", round+1, waveRounds, filepath.Base(binary), sample)
-			samples[i] = append(samples[i], sample)
-		}
+			err = f.await(ctx, "to be aborted", aborted[i:i+1], 1, f.back)
+			delays[i] = time.Since(asked)
+			return err
+		})
 	}
-
-	t := newTable(out)
-	t.line("Wave of %d on %s\tSlowest abort\tThe same, gateway frozen\tWhole wave\tIts range", waveSize, o.provider)
-	figures := make([][3]float64, len(binaries))
-	for i, name := range []string{"plugin", "peer"}[:len(binaries)] {
-		figures[i] = [3]float64{
-			median(samples[i], func(s waveSamples) float64 { return s[healthy].Abort.Seconds() }),
-			median(samples[i], func(s waveSamples) float64 { return s[frozen].Abort.Seconds() }),
-			median(samples[i], func(s waveSamples) float64 { return s[healthy].Wave.Seconds() }),
-		}
-		slices.SortFunc(samples[i], func(a, b waveSamples) int { return cmp.Compare(a[healthy].Wave, b[healthy].Wave) })
-		t.line("%s\t%.2f s\t%.2f s\t%.1f s\t%.1f to %.1f s", name, figures[i][0], figures[i][1], figures[i][2],
-			samples[i][0][healthy].Wave.Seconds(), samples[i][waveRounds-1][healthy].Wave.Seconds())
-	}
-	if o.peer != "" {
-		ours, theirs := figures[0], figures[1]
-		t.line("\nThe slowest abort is %.1f times as fast as the peer's, and %.1f times with the gateway frozen", theirs[0]/ours[0], theirs[1]/ours[1])
-		t.line("The wave takes %.2f times as long as the peer's", ours[2]/theirs[2])
-	}
-	return t.Flush()
-}
-
-func inSandbox(ctx context.Context, binary, provider string) (samples waveSamples, err error) {
-	cmd, err := sandbox.Command(ctx, "wave", binary, provider)
-	if err != nil {
-		return nil, err
-	}
-	cmd.Stderr = os.Stderr
-	output, err := cmd.Output()
-	if err != nil {
-		return nil, err
-	}
-	return samples, json.Unmarshal(output, &samples)
-}
-
-// waveCluster describes the provider's cell, with no rate limit on the controller or the plugin.
-func waveCluster(ctx context.Context, plugin, provider string) (*embedded.Cluster, error) {
-	c := &embedded.Cluster{
-		Plugin: plugin, PluginArgs: noLimit, ControllerArgs: []string{"--qps=100000", "--burst=100000"}, Log: progress.New(io.Discard, time.Now()),
-	}
-	store, err := programs.UserStore(progress.New(os.Stderr, time.Now()))
-	if err != nil {
-		return nil, err
-	}
-	if c.Cell, err = cellOf(provider); err != nil {
-		return nil, err
-	}
-	if c.Provider, err = all.Named(c.Cell.Provider); err != nil {
-		return nil, err
-	}
-	c.Programs, err = embedded.Obtain(ctx, store, c.Cell, c.Provider)
-	return c, err
-}
-
-// runWaves is the part that runs in the sandbox.
-func runWaves(ctx context.Context, args []string) error {
-	c, err := waveCluster(ctx, args[1], args[2])
-	if err != nil {
-		return err
-	}
-	samples, err := measureWaves(ctx, c)
-	if err = errors.Join(err, c.Stop(ctx)); err != nil {
-		return err
-	}
-	return json.NewEncoder(os.Stdout).Encode(samples)
-}
-
-// runBackend is a pod. The wave sends it nothing but readiness probes.
-func runBackend(ctx context.Context, _ []string) error {
-	ip, err := netip.ParseAddr(os.Getenv("POD_IP"))
-	if err != nil {
-		return err
-	}
-	server, err := backend.Start(backend.Config{IP: ip, Ports: backend.PodPorts()})
-	if err == nil {
-		server.Wait(ctx)
-	}
+	err := group.Wait()
+	measured.add(row, slices.Max(delays))
 	return err
 }
