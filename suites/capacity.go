@@ -179,7 +179,7 @@ func rollbackShortOfPods(e *framework.Env) {
 	startCanary(e, 100)
 	app.Promote()
 	app.ExpectHealthy()
-	thaw := e.FreezePods("v1")
+	thaw := e.FreezePods()
 	e.Must(e.Client.Delete(e.Ctx, &app.Pods("v1")[0]))
 	app.Await("down to three pods", func(s rolloutsv1.RolloutStatus) bool { return s.AvailableReplicas == 3 })
 

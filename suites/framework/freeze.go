@@ -39,17 +39,22 @@ func (r *Route) Freeze() (thaw func()) {
 	})
 }
 
-// FreezePods keeps any further pod of a revision from being created in the spec's namespace, until thaw is called.
-func (e *Env) FreezePods(revision string) (thaw func()) {
-	template := PodTemplate(e.Target.BackendImage, "trial", revision)
+// FreezePods keeps any further pod from being created in the spec's namespace, until thaw is called. If revisions are
+// given, it stops only their pods.
+func (e *Env) FreezePods(revisions ...string) (thaw func()) {
+	condition, tried := "oldObject == null", FirstRevision
+	if len(revisions) > 0 {
+		condition, tried = fmt.Sprintf("%s && object.metadata.labels.%s in %s", condition, revisionLabel, asJSON(revisions)), revisions[0]
+	}
+	template := PodTemplate(e.Target.BackendImage, "trial", tried)
 	trial := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "trial", Labels: template.Labels}, Spec: template.Spec}
-	allow := e.refuseWrites("pods", fmt.Sprintf("oldObject == null && object.metadata.labels.%s == %q", revisionLabel, revision), func() error {
+	allow := e.refuseWrites("pods", condition, func() error {
 		return e.Client.Create(e.Ctx, trial.DeepCopy(), client.DryRunAll)
 	})
 	return func() {
 		allow()
 		var sets appsv1.ReplicaSetList
-		e.Must(e.Client.List(e.Ctx, &sets, client.InNamespace(e.Namespace), client.MatchingLabels{revisionLabel: revision}))
+		e.Must(e.Client.List(e.Ctx, &sets, client.InNamespace(e.Namespace)))
 		for _, set := range sets.Items {
 			e.wake(&set)
 		}
