@@ -9,8 +9,8 @@ const (
 	// endpointsLead lets a gateway take in new endpoints before the weights that rely on them. It watches the two apart.
 	endpointsLead = 250 * time.Millisecond
 	// readinessLead is for an endpoint that may just have turned ready, which Envoy holds back for a second
-	// (update_merge_window).
-	readinessLead = time.Second + endpointsLead
+	// (update_merge_window). The other second is for a busy Istio, which passes it on only at its next quiet moment.
+	readinessLead = 2 * time.Second
 	// drainLead lets a gateway stop using a Service before its pods go. Istio sends both changes in one push if they
 	// come together, the endpoints first.
 	drainLead = time.Second + endpointsLead
