@@ -158,36 +158,6 @@ grids:
   - {providers: [traefik, envoy, istio, kong], across: [rollouts], focus: features}
 
 knownIssues:
-  - spec: one-percent-on-ten-pods
-    check: split
-    provider: kong
-    # Samples of 200 answers showed 9.5% to 10.5%. One of that size stays in this range 999 times in 1,000.
-    canaryPercent: {min: 3, max: 20}
-    reason: >-
-      Kong gives each pod max(1, floor(weight / pods)), so weights of 1 and 99 on ten pods each send 10% to the canary.
-      Set weightScale to 100.
-  - &duplicate-targets-on-kong
-    spec: neighbours-freeze-declared
-    check: neighbour-update
-    provider: kong
-    version: 3.1.3
-    reason: >-
-      When a rule's two Services select the same pods, this controller sends Kong duplicate targets and Kong rejects all
-      later config. Other routes then answer 502 once their pods are replaced. Upgrade the controller to 3.1.4 or later,
-      or set canaryBackend to onDemand.
-  # The outage lasts until the spec gives up after 45 s, in which each neighbour lost 996 requests. 1,100 are 50 s.
-  - {<<: *duplicate-targets-on-kong, check: neighbour-requests, atMost: 1100}
-  - &empty-service-on-traefik
-    spec: empty-canary-declared
-    check: neighbour-update
-    provider: traefik
-    version: 2.11.2
-    reason: >-
-      A Service with no endpoints, even at weight 0, makes its own route and other routes answer 404.
-      Upgrade Traefik, or set canaryBackend to onDemand.
-  # As above: the route and each neighbour lost 996 requests.
-  - {<<: *empty-service-on-traefik, check: failed-requests, atMost: 1100}
-  - {<<: *empty-service-on-traefik, check: neighbour-requests, atMost: 1100}
   # Only a spec that sends requests with a header makes this check, so a new one is covered by itself.
   - label: "!core"
     check: header-requests
@@ -221,14 +191,6 @@ knownIssues:
     reason: >-
       When a header rule is removed, a user's rule after it takes over another header rule's index, and so its cluster.
       A request with that header can then reach the user's backend. Do not append rules to a route in the middle of a canary.
-  - spec: stable-listed-twice
-    check: split
-    provider: envoy
-    # The route says 53, 20 and 27, and 20 of 73 is 27.4%. A sample of 300 answers stays in this range 999 times in 1,000.
-    canaryPercent: {min: 19, max: 37}
-    reason: >-
-      When a rule has two references to the same pods, Envoy serves only the first and leaves the second's weight out of the
-      total. So a step of 20% gives the canary 27%, although the route's weights are right. List each Service once in a rule.
   - spec: udp
     check: failed-requests
     provider: envoy

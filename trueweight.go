@@ -17,8 +17,6 @@ var (
 	matrixYAML string
 	//go:embed deploy/rbac.yaml
 	rbac string
-	//go:embed deploy/rbac-mirror.yaml
-	mirrorRBAC string
 	//go:embed go.mod deploy/rbac*.yaml deploy/analysis.yaml deploy/gitops internal providers suites
 	source embed.FS
 )
@@ -27,7 +25,7 @@ var (
 func MatrixYAML() []byte { return []byte(matrixYAML) }
 
 // PluginRBAC returns all that the docs tell users to grant the plugin.
-func PluginRBAC() string { return rbac + "\n---\n" + mirrorRBAC }
+func PluginRBAC() string { return rbac }
 
 // DeployFile returns analysis.yaml or a recipe such as gitops/flux.yaml, which the specs apply as users do. It is empty for any other name.
 func DeployFile(name string) string {

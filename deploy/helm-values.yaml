@@ -30,8 +30,7 @@ providerRBAC:
   providers:
     # Grants the rights on routes.
     gatewayAPI: true
-  # Optional: see deploy/rbac.yaml and deploy/rbac-mirror.yaml. With clusterInstall: false these go into a Role, which
-  # cannot grant anything on gatewayclasses; mirror steps then need deploy/rbac-mirror.yaml.
+  # Optional: see deploy/rbac.yaml. With clusterInstall: false these go into a Role, which grants nothing on gatewayclasses.
   additionalRules:
     - apiGroups: [discovery.k8s.io]
       resources: [endpointslices]
@@ -39,3 +38,6 @@ providerRBAC:
     - apiGroups: [gateway.networking.k8s.io]
       resources: [gateways, gatewayclasses]
       verbs: [get]
+    - apiGroups: [gateway.envoyproxy.io]
+      resources: [backendtrafficpolicies]
+      verbs: [list]

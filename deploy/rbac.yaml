@@ -10,10 +10,18 @@ rules:
     # list serves route selectors, and lets a mirror step check neighbouring routes. With watch as well, the plugin
     # sees a gateway's answer, or drift, at once. Both are optional: see rbac-minimal.yaml.
     verbs: [get, list, watch, update]
-  # Optional. Without it the plugin waits on Endpoints, which can be seconds ahead of the slices that gateways read.
+  # The rest is optional. Without this the plugin waits on Endpoints, which can be seconds ahead of the slices that gateways read.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  # Shows a Gateway that is missing or takes no changes, its HTTPS listeners, and whether an unlisted gateway can mirror.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, gatewayclasses]
+    verbs: [get]
+  # Shows a consistent hash that would override the weights on Envoy Gateway.
+  - apiGroups: [gateway.envoyproxy.io]
+    resources: [backendtrafficpolicies]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trueweight/trueweight/plugin/config"
@@ -27,8 +28,11 @@ type Cluster struct {
 	Ports func(service string) []corev1.ServicePort
 	// RequireFeatures returns an error unless the Gateway's class lists all the features.
 	RequireFeatures func(gateway types.NamespacedName, features ...string) error
-	// RequireController returns an error unless the Gateway's class has one of the controllers. If it is nil, any will do.
-	RequireController func(gateway types.NamespacedName, controllers ...string) error
+	// Controller returns the controllerName of a Gateway's class, for a route that has no status. If that is not known
+	// either, the gateway gets the benefit of every doubt. It may be nil, like the next.
+	Controller func(gateway types.NamespacedName) string
+	// Policies returns the policies of every kind in a namespace.
+	Policies func(namespace string) []*unstructured.Unstructured
 }
 
 // dryRun has package decide plan a Rollout's routes as the router does, and keeps in memory what that would write.
@@ -41,6 +45,8 @@ type dryRun struct {
 	// targets and routes run in parallel. A route that does not exist is nil.
 	targets []decide.Target
 	routes  []*route.Route
+	// unidentified is true if some route's gateway is not known at all.
+	unidentified bool
 }
 
 func newDryRun(ro *v1alpha1.Rollout, cluster Cluster, pods Pods, now time.Time) (*dryRun, error) {
@@ -76,6 +82,12 @@ func (d *dryRun) find(r *route.Route) int {
 func (d *dryRun) plan(req decide.Request) (*decide.Call, []decide.Outcome) {
 	req.Rollout = d.ro
 	call, _ := decide.New(req, d) // Its error is the config's, which newDryRun has checked.
+	if cfg := &call.Config; d.unidentified {
+		cfg.AllowMirror, cfg.AllowNamedRuleCopies = true, true
+		if cfg.Sticky != nil && cfg.Sticky.Cookie != nil {
+			cfg.Sticky.Cookie.AnyGateway = true
+		}
+	}
 	outcomes := make([]decide.Outcome, len(d.targets))
 	for i, t := range d.targets {
 		if d.routes[i] == nil {
@@ -140,11 +152,19 @@ func (d *dryRun) RequireFeatures(gateway route.Parent, features ...string) error
 	return d.cluster.RequireFeatures(types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}, features...)
 }
 
-func (d *dryRun) RequireController(gateway route.Parent, controllers ...string) error {
-	if d.cluster.RequireController == nil {
+func (*dryRun) Gateway(route.Parent) route.Gateway { return route.Gateway{} }
+
+func (d *dryRun) TrafficPolicies(namespace string) (policies []route.TrafficPolicy) {
+	if d.cluster.Policies == nil {
 		return nil
 	}
-	return d.cluster.RequireController(types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}, controllers...)
+	for _, given := range d.cluster.Policies(namespace) {
+		var policy route.TrafficPolicy
+		if given.GetKind() == "BackendTrafficPolicy" && runtime.DefaultUnstructuredConverter.FromUnstructured(given.Object, &policy) == nil {
+			policies = append(policies, policy)
+		}
+	}
+	return policies
 }
 
 func (d *dryRun) Attempt() (route.Attempt, error) {

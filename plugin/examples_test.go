@@ -102,7 +102,7 @@ func (r *rig) playSteps(routes []*route) {
 	r.Expect(routes).To(HaveEach(WithTransform((*route).inProgress, BeTrue())))
 }
 
-// Every other test runs under deploy/rbac.yaml and rbac-mirror.yaml, which shows that they grant enough.
+// Every other test runs under deploy/rbac.yaml, which shows that it grants enough.
 func TestTheHelmValuesLoadThePluginThatTheyCopy(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

@@ -39,8 +39,10 @@ func TestHeaderRoutesAreOptInForListsAndSelectors(t *testing.T) {
 	r := newRig(t, `{httpRoutes: [{name: listed}], httpRouteSelector: {matchLabels: {a: b}}}`, header("beta", "exact: a"))
 	listed, selected := r.httpRoute("listed", paired), r.httpRoute("selected", paired).label("a: b")
 	grpc := r.route(config.GRPCRoute, "rpc", `{matches: [{method: {service: echo.Echo}}], `+pair+`}`)
-	r.ok(r.step(0))
+	r.Expect(r.step(0)).To(says("applies to no route", "useHeaderRoutes"))
 	listed.expectAsApplied()
+	r.spec().TrafficRouting.ALB = &v1alpha1.ALBTrafficRouting{}
+	r.ok(r.step(0))
 	r.expectEvent("RouteStepSkipped", "useHeaderRoutes")
 
 	r.configure(`{httpRoutes: [{name: listed}, {name: listed, useHeaderRoutes: true}], httpRouteSelector: {matchLabels: {a: b}}, grpcRoute: rpc}`)
@@ -52,7 +54,7 @@ func TestHeaderRoutesAreOptInForListsAndSelectors(t *testing.T) {
 }
 
 func TestAHeaderRuleIsAWholeCopy(t *testing.T) {
-	r := newRig(t, `httpRoute: web`,
+	r := newRig(t, `{httpRoute: web, allowNamedRuleCopies: true}`,
 		`setHeaderRoute: {name: beta, match: [{headerName: x, headerValue: {exact: a}}, {headerName: z, headerValue: {regex: "b+"}}]}`)
 	rule := `matches: [{path: {value: /%s}, method: GET, headers: [{name: tenant, value: t}], queryParams: [{name: q, value: v}]}],
 		filters: [{type: URLRewrite, urlRewrite: {path: {type: ReplacePrefixMatch, replacePrefixMatch: /v2}}}], timeouts: {request: 3s}, retry: {attempts: 2},

@@ -35,7 +35,7 @@ func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructu
 			ruleNames = named.RuleNames
 		}
 	}
-	found, err := route.Inspect(wrap(live), decide.Subject(ro, cfg, ruleNames))
+	found, err := route.Inspect(wrap(live), decide.Subject(ro, cfg, wrap(live), ruleNames))
 	for _, r := range found.Sources {
 		sources = append(sources, Rule(r))
 	}
@@ -49,10 +49,13 @@ func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructu
 // The plugin passes over such a route if only a selector chose it.
 func Unrelated(err error) bool { return errors.Is(err, route.ErrUnrelated) }
 
+// Unsupported reports whether a refusal is for what a gateway is not known to do.
+func Unsupported(err error) bool { return errors.Is(err, decide.ErrGateway) }
+
 // Unresolved says which gateway reports that it cannot use a Service of the route, and why. It is empty if none does.
 // The plugin gives such a canary no traffic.
-func Unresolved(live *unstructured.Unstructured, service string) string {
-	return wrap(live).Unresolved(service)
+func Unresolved(live *unstructured.Unstructured, namespace, service string) string {
+	return wrap(live).Unresolved(namespace, service)
 }
 
 // ChangedBy returns the Rollouts for which the plugin has changed a route and not yet put it back, in order.

@@ -132,7 +132,7 @@ func TestMirroringNeedsTheGatewayClassToListIt(t *testing.T) {
 	list := func(features string) { r.gateway("gw", features) }
 	list("")
 	web.expectNoWrite(func() {
-		r.Expect(r.step(0)).To(says("does not list HTTPRouteRequestMirror", "deploy/rbac-mirror.yaml", "allowMirror: true"))
+		r.Expect(r.step(0)).To(says("does not list HTTPRouteRequestMirror", "allowMirror: true"))
 	})
 	list(`{"name": "HTTPRouteRequestMirror"}`)
 	r.ok(r.step(0))

@@ -41,6 +41,8 @@ type route struct {
 	kind     config.Kind
 	name     string
 	manifest string
+	// controller is the name that reports carry, if it is not an unknown one.
+	controller string
 	// applied is the route as the server stored the manifest.
 	applied *unstructured.Unstructured
 }
@@ -59,9 +61,22 @@ func (r *rig) route(kind config.Kind, name string, rules ...string) *route {
 	rt := &route{rig: r, kind: kind, name: name}
 	rt.manifest = fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, namespace: %s}\nspec: {parentRefs: [{name: gw}], %srules: [%s]}",
 		rt.resource().GroupVersion(), kind, name, r.routeNS, hostnames, strings.Join(rules, ", "))
+	r.ensureGateway("gw")
 	rt.sync()
+	if r.cluster.versions != nil && kind == config.HTTPRoute {
+		rt.report(entry{parent: "gw", behind: 99, conditions: []string{"Accepted=True"}}) // With no status it would pass for Traefik 2's.
+	}
 	rt.applied = rt.get()
 	return rt
+}
+
+// ensureGateway creates a Gateway of a class that does not exist, unless there is one of that name.
+func (r *rig) ensureGateway(name string) {
+	r.t.Helper()
+	gateway := &unstructured.Unstructured{}
+	r.Expect(yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s/v1beta1, kind: Gateway, metadata: {name: %s, namespace: %s}, spec: {gatewayClassName: %[3]s, %[4]s}}",
+		gatewayGroup, name, r.routeNS, "listeners: [{name: web, port: 80, protocol: HTTP}]"), gateway)).To(Succeed())
+	r.Expect(client.IgnoreAlreadyExists(r.cluster.Client.Create(r.t.Context(), gateway))).To(Succeed())
 }
 
 func (rt *route) resource() schema.GroupVersionResource {

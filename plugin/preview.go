@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -36,7 +36,7 @@ type Step struct {
 type Refusal struct {
 	// Route is the position in Step.Routes of the route that is at fault, or -1 if it is none in particular.
 	Route int
-	// Err wraps any error of Cluster.RequireFeatures or RequireController.
+	// Err wraps any error of Cluster.RequireFeatures.
 	Err error
 }
 
@@ -77,15 +77,20 @@ func Preview(ro *v1alpha1.Rollout, cluster Cluster) ([]Step, error) {
 	return append(steps, d.take(len(strategy.Steps), ptr.Deref(strategy.TrafficRouting.MaxTrafficWeight, 100))), nil
 }
 
-// forgetGateways drops what gateways have said of the routes, and the routes that do not exist.
+// forgetGateways keeps of what gateways have said only who they are, and drops the routes that do not exist.
 func (d *dryRun) forgetGateways() {
 	for i, r := range slices.Backward(d.routes) {
 		if r == nil {
 			d.targets, d.routes = slices.Delete(d.targets, i, i+1), slices.Delete(d.routes, i, i+1)
 			continue
 		}
-		d.routes[i] = route.New(r.Kind, maps.Clone(r.Object))
-		delete(d.routes[i].Object, "status")
+		d.routes[i] = r.AcceptedBy(func(parent route.Parent, controller string) string {
+			if controller == "" && d.cluster.Controller != nil && parent.IsGateway() {
+				controller = d.cluster.Controller(types.NamespacedName{Namespace: parent.Namespace, Name: parent.Name})
+			}
+			d.unidentified = d.unidentified || controller == ""
+			return controller
+		})
 	}
 }
 

@@ -116,7 +116,7 @@ func TestWhatCannotBeStickyIsRefusedBeforeAnyWrite(t *testing.T) {
 		"third backend":           {byHeader, nil, []string{`{backendRefs: [{name: stable, port: 80}, {name: canary, port: 80, weight: 0}, {name: old, port: 80}]}`}, `backend "old"`},
 		"named rule":              {byHeader, nil, []string{`{name: guarded, ` + pair + `}`}, "allowNamedRuleCopies"},
 		"a neighbour's requests":  {byHeader, nil, []string{paired, `{matches: [{queryParams: [{name: a, value: b}]}], ` + other + `}`}, "take requests from rules[1]"},
-		"unknown gateway":         {`{httpRoute: web, sticky: {cookie: {}}}`, nil, []string{paired}, "controller example.com/gateway. Use sticky.by"},
+		"unknown gateway":         {`{httpRoute: web, sticky: {cookie: {}}}`, nil, []string{paired}, "use sticky.by"},
 		"cookies replaced": {anyCookie, nil, []string{`{filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {remove: [set-cookie]}}], ` + pair + `}`},
 			"already changes Set-Cookie"},
 		"mirror":         {byHeader, []string{mirror(50, `method: {exact: GET}`)}, []string{paired}, "mirror in steps[1]"},
@@ -125,7 +125,6 @@ func TestWhatCannotBeStickyIsRefusedBeforeAnyWrite(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, c.settings, slices.Concat([]string{`setWeight: 10`}, c.steps)...)
-			r.gateway("gw", "")
 			web := r.httpRoute("web", c.rules...)
 			web.expectNoWrite(func() { r.Expect(r.setWeight(10)).To(says(c.want)) })
 			r.expectEvent("", c.want)
@@ -151,6 +150,7 @@ func TestTheExampleOfACanaryByCookieTakesOnlyThatCookie(t *testing.T) {
 	web := r.createExample("../examples/canary-by-cookie.yaml")[0]
 	r.ro.Status.StableRS, r.ro.Status.CurrentPodHash = "v1", "v2"
 	r.pods("v2", 1)
+	r.ensureGateway("gateway")
 	r.ok(r.step(1))
 	for cookies, want := range map[string]bool{
 		"canary=always": true, "a=b; canary=always": true, "canary=always; a=b": true,

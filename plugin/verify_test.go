@@ -1,6 +1,7 @@
 package plugin_test
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	. "github.com/onsi/gomega"
 
+	"github.com/trueweight/trueweight/internal/cluster/apitest"
+	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/plugin"
 )
 
@@ -47,7 +50,10 @@ func (rt *route) report(entries ...entry) {
 			conditions = append(conditions, fmt.Sprintf(`{type: %s, status: %q, reason: Test, message: %q, observedGeneration: %d, lastTransitionTime: "2020-01-01T00:00:00Z"}`,
 				kind, status, message, max(0, generation-e.behind)))
 		}
-		parents = append(parents, fmt.Sprintf(`{parentRef: {name: %s}, controllerName: example.com/gateway, conditions: [%s]}`, e.parent, strings.Join(conditions, ", ")))
+		parents = append(parents, fmt.Sprintf(`{parentRef: {name: %s}, controllerName: %s, conditions: [%s]}`,
+			e.parent, cmp.Or(rt.controller, "example.com/gateway"), strings.Join(conditions, ", ")))
+		name, _, _ := strings.Cut(e.parent, ",")
+		rt.ensureGateway(name)
 	}
 	rt.patch(`status: {parents: [`+strings.Join(parents, ", ")+`]}`, "status")
 }
@@ -70,20 +76,20 @@ func TestAWeightStepWaitsForTheGateway(t *testing.T) {
 		want        types.RpcVerified
 		reason, why string
 	}{
-		"accepted":               {status{accepts("gw", "ResolvedRefs=True", "Programmed=True")}, types.Verified, "", ""},
-		"removed parent":         {status{accepts("old").stale(), accepts("gw")}, types.Verified, "", ""},
-		"former controller":      {status{accepts("gw").stale(), accepts("gw")}, types.Verified, "", ""},
-		"stopped controller":     {status{accepts("gw").stale()}, types.NotVerified, "WeightNotVerified", "has seen generation 1, not 2"},
-		"rejected":               {status{{parent: "gw", conditions: []string{"Accepted=False no such listener"}}}, types.NotVerified, "WeightNotVerified", "no such listener"},
-		"our reference":          {status{accepts("gw", "ResolvedRefs=False service ns/canary not found")}, types.NotVerified, "WeightNotVerified", "ns/canary not found"},
-		"stable in another rule": {status{accepts("gw", "ResolvedRefs=False TCP Port 9 not found on Service ns/stable")}, types.Verified, "WeightUnconfirmed", "Port 9"},
-		"another's reference":    {status{accepts("gw", "ResolvedRefs=False service stable/canary-2 not found")}, types.Verified, "WeightUnconfirmed", "canary-2"},
-		"another's rule":         {status{accepts("gw", "PartiallyInvalid=True dropped rule 3")}, types.Verified, "WeightUnconfirmed", "dropped rule 3"},
-		"no status":              {status{}, types.Verified, "WeightUnconfirmed", "reports no status"},
-		"no observedGeneration":  {status{{parent: "gw", behind: 99, conditions: []string{"Accepted=False"}}}, types.Verified, "WeightUnconfirmed", "not for which generation"},
-		"listener added":         {status{rejects("gw, sectionName: web")}, types.NotVerified, "WeightNotVerified", "Accepted=False"},
-		"one listener of two":    {status{rejects("gw, sectionName: a"), accepts("gw, sectionName: b")}, types.Verified, "", ""},
-		"never programmed":       {status{accepts("gw", "Programmed=Unknown")}, types.Verified, "WeightUnconfirmed", "has not programmed"},
+		"accepted":                {status{accepts("gw", "ResolvedRefs=True", "Programmed=True")}, types.Verified, "", ""},
+		"removed parent":          {status{accepts("old").stale(), accepts("gw")}, types.Verified, "", ""},
+		"former controller":       {status{accepts("gw").stale(), accepts("gw")}, types.Verified, "", ""},
+		"stopped controller":      {status{accepts("gw").stale()}, types.NotVerified, "WeightNotVerified", "has seen generation 1, not 2"},
+		"rejected":                {status{{parent: "gw", conditions: []string{"Accepted=False no such listener"}}}, types.NotVerified, "WeightNotVerified", "no such listener"},
+		"our reference":           {status{accepts("gw", "ResolvedRefs=False service ns/canary not found")}, types.NotVerified, "WeightNotVerified", "ns/canary not found"},
+		"a fault with no message": {status{accepts("gw", "ResolvedRefs=False")}, types.NotVerified, "WeightNotVerified", "ResolvedRefs=False"},
+		"a rule dropped":          {status{accepts("gw", "PartiallyInvalid=True dropped rule 3")}, types.NotVerified, "WeightNotVerified", "dropped rule 3"},
+		"failed to program":       {status{accepts("gw", "Programmed=False")}, types.NotVerified, "WeightNotVerified", "Programmed=False"},
+		"no status":               {status{}, types.Verified, "WeightUnconfirmed", "reports no status"},
+		"no observedGeneration":   {status{{parent: "gw", behind: 99, conditions: []string{"Accepted=False"}}}, types.Verified, "WeightUnconfirmed", "not for which generation"},
+		"listener added":          {status{rejects("gw, sectionName: web")}, types.NotVerified, "WeightNotVerified", "Accepted=False"},
+		"one listener of two":     {status{rejects("gw, sectionName: a"), accepts("gw, sectionName: b")}, types.Verified, "", ""},
+		"never programmed":        {status{accepts("gw", "Programmed=Unknown")}, types.Verified, "WeightUnconfirmed", "has not programmed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, `httpRoute: web`)
@@ -98,6 +104,53 @@ func TestAWeightStepWaitsForTheGateway(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFaultThatTheStepDidNotBringHoldsItOnlyIfItNamesTheCanary(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]types.RpcVerified{
+		"TCP Port 9 not found on Service NS/stable": types.Verified,
+		"service stable/canary-2 not found":         types.Verified,
+		"backendRef canary/NS not accessible":       types.NotVerified,
+	} {
+		t.Run(fault, func(t *testing.T) {
+			r := newRig(t, `httpRoute: web`)
+			web, broken := r.httpRoute("web", paired), accepts("gw", "ResolvedRefs=False "+strings.ReplaceAll(fault, "NS", r.ns))
+			web.report(accepts("gw"))
+			r.ok(r.setWeight(10))
+			web.report(accepts("gw"))
+			r.reach(10)
+			web.report(broken)
+			r.ok(r.setWeight(20))
+			web.report(broken)
+			r.Expect(r.verify(20)).To(Equal(want))
+		})
+	}
+}
+
+func TestAHeaderStepWhoseRuleBringsAFaultIsHeld(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, header("beta", "exact: a"))
+	web := r.httpRoute("web", paired)
+	web.report(accepts("gw"))
+	r.Expect(r.step(0)).To(says("has seen generation 1, not 2"))
+	web.report(accepts("gw", "ResolvedRefs=False"))
+	r.Expect(r.step(0)).To(says("ResolvedRefs=False"))
+	web.report(accepts("gw"))
+	r.ok(r.step(0))
+}
+
+func TestARouteWithDefaultGatewaysIsJudgedByItsStatus(t *testing.T) {
+	t.Parallel()
+	c, err := newCluster(t.Context(), "v1.6.3", matrix.Experimental)
+	apitest.Require(t, err)
+	t.Cleanup(c.stop)
+	r := c.rig(t, `httpRoute: web`)
+	web := r.httpRoute("web", paired)
+	web.patch(`spec: {parentRefs: null, useDefaultGateways: All}`)
+	r.ok(web.on(kong).setWeight(20))
+	web.expect("stable=52400 canary=13100")
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified))
+	web.on(kong).reach(20)
 }
 
 func TestStatusMayLeaveOutTheListener(t *testing.T) {

@@ -33,6 +33,22 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 		headerLifecycle(c.rig(t, ""), "", "")
 	})
 
+	t.Run("Traefik 2 never sees a Service that may be empty", func(t *testing.T) {
+		r := c.rig(t, `{httpRoute: web, propagationDelay: 0s}`)
+		web := r.httpRoute("web", paired)
+		web.patch(`status: {parents: []}`, "status")
+		r.ok(r.setWeight(0))
+		web.expect("stable=100")
+		r.ok(r.setWeight(20), r.setWeight(100))
+		web.expect("canary=100")
+		r.ok(r.aborted().setWeight(0))
+		web.expect("stable=100")
+		r.endpoints("canary", "v1")
+		r.pods("v2", 0)
+		r.ok(r.setWeight(0))
+		web.expectAsApplied()
+	})
+
 	r := c.rig(t, `{tcpRoute: db, verifyWeight: false}`)
 	db := r.route(config.TCPRoute, "db", paired)
 	r.ok(r.setWeight(20))

@@ -46,7 +46,7 @@ func TestAMissingRouteHoldsTheWayForwardOnly(t *testing.T) {
 func TestTheCommunityPluginsErrorPhrasesAreKept(t *testing.T) {
 	r := newRig(t, `{httpRoute: web, grpcRoute: web, tcpRoute: web, tlsRoute: web}`)
 	for _, kind := range config.Kinds() {
-		r.route(kind, "web", `{backendRefs: [{name: stable, port: 80}]}`)
+		r.route(kind, "web", `{backendRefs: [{name: canary, port: 80}]}`)
 	}
 	r.Expect(r.setWeight(20)).To(MatchRegexp("backendRef was not found in httpRoute.*backendRef was not found in grpcRoute.*" +
 		"backendRef list was not found in tcpRoute.*backendRef list was not found in tlsRoute"))

@@ -87,17 +87,19 @@ func TestABadRuleNameNeverMeansEveryRule(t *testing.T) {
 	}
 }
 
-func TestAThirdBackendKeepsItsWeight(t *testing.T) {
+func TestAThirdBackendKeepsItsShare(t *testing.T) {
 	r := newRig(t, `{httpRoute: web, canaryBackend: onDemand}`)
 	web := r.httpRoute("web", `{name: main, backendRefs: [{name: stable, port: 80, weight: 50}, {name: canary, port: 80, weight: 0}, {name: legacy, port: 80, weight: 50}]}`)
 	web.expectNoWrite(func() { r.Expect(r.setWeight(20)).To(says("onDemand", `rule "main"`, `"legacy"`)) })
 
 	r.configure(`httpRoute: web`)
 	r.ok(r.setWeight(20))
-	web.expect("main: stable=80 canary=20 legacy=50")
-	r.expectEvent("ThirdBackend", "stable 53.3%, canary 13.3%, legacy 33.3%")
+	web.expect("main: stable=40 canary=10 legacy=50")
+	r.expectEvent("ThirdBackend", "stable 40.0%, canary 10.0%, legacy 50.0%")
+	r.ok(r.setWeight(25))
+	web.expect("main: stable=75 canary=25 legacy=100")
 	r.promoted().settle()
-	web.expect("main: stable=100 canary=0 legacy=50")
+	web.expectAsApplied()
 }
 
 func TestOnlyReferencesToTheRolloutsNamespaceChange(t *testing.T) {

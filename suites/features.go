@@ -23,20 +23,20 @@ func UserFeatures() []UserFeature {
 			promote-slow-endpoints weight-scaled-away new-revision-while-writes-fail empty-canary-at-full-weight core-group stale-status-entry
 			route-never-accepted stable-service-as-parent canary-scaled-to-nothing node-lost third-revision-short-of-pods`),
 		row("Abort", `abort outage-after-abort abort-then-retry failed-analysis abort-stable-pod-unready abort-in-a-wave abort-ahead-of-the-controller
-			every-way-back route-deleted abort-loop`),
+			every-way-back route-deleted abort-loop pods-exit-at-once`),
 		row("Stopping a canary with kubectl", "stopped-by-hand stopped-by-hand-plugin-killed aborted-then-edited"),
 		row("Rollback", "rollback-mid-canary rollback-after-promotion rollback-window rollback-window-short-of-pods every-way-back"),
 		row("Weights of 1% and less", "one-percent fine-weights one-percent-on-ten-pods one-percent-on-ten-pods-scaled oversized-weights"),
 		row("Header routes", `header-fidelity header-lifecycle header-matches header-canary-restart header-awkward-steps abort-header-step-first
-			header-rule-stripped header-rule-scaled-away`),
+			header-rule-stripped header-rule-scaled-away header-named-rule header-step-on-a-busy-proxy`),
 		row("Mirroring", "mirror mirror-refused"),
 		row("Weighted experiments", "experiment-cut-short experiment experiment-plugin-killed experiment-ends-short-of-pods"),
 		row("Sticky by a client's id", "sticky-by-header sticky-by-cookie sticky-grpc"),
 		row("Sticky by the gateway's cookie", "sticky-cookie"),
 		row("pingPong", "ping-pong"),
 		row("dynamicStableScale", `promote-dynamic-scale promote-slow-endpoints-dynamic-scale abort-dynamic-scale every-way-back-dynamic-scale
-			abort-stalled-by-scale-down-delay abort-min-pods dynamic-scale-gateway-stopped third-revision-dynamic-scale`),
-		row("canaryBackend: onDemand", "on-demand neighbours-freeze-on-demand empty-canary-on-demand third-backend-on-demand"),
+			abort-stalled-by-scale-down-delay abort-min-pods dynamic-scale-gateway-stopped third-revision-dynamic-scale pods-exit-at-once-dynamic-scale`),
+		row("canaryBackend: onDemand", "on-demand undeclared-canary neighbours-freeze-on-demand empty-canary-on-demand third-backend-on-demand"),
 		row("GRPCRoute", "grpc"),
 		row("TCPRoute", "tcp"),
 		row("TLSRoute", "tls-passthrough"),
@@ -46,7 +46,7 @@ func UserFeatures() []UserFeature {
 		row("Rollouts that share a route", "idle-rollouts shared-route"),
 		row("Your own rules and backends on the route", `third-backend user-rules canary-rule-after-abort rule-scope stable-listed-twice
 			own-rule-with-the-steps-header unknown-fields second-writer`),
-		row("Other routes stay unharmed", "neighbours-freeze-declared neighbours-fail-later empty-canary-declared bad-config"),
+		row("Other routes stay unharmed", "neighbours-freeze-declared neighbours-freeze-first-pods neighbours-fail-later empty-canary-declared bad-config"),
 		row("Unsafe steps are refused", "sticky-refused mirror-or-refusal sticky-cookie-or-refusal invalid-header-regex unresolved-canary"),
 		row("Repair of a reset or abandoned route", `drift-in-a-pause drift-that-keeps-coming git-sync-client-side git-sync-server-side rollout-deleted
 			traffic-routing-removed replaced-while-no-plugin-ran`),

@@ -44,6 +44,7 @@ func headerFidelity(e *framework.Env) {
 	// One header outranks any number of query parameters, so a header copy of the first rule would take requests from the last.
 	route.Spec.Rules = append(route.Spec.Rules, rewritten, narrow, framework.Rule("/orders", neighbour), impatient, neighbourByQuery(e))
 
+	app.Plugin["allowNamedRuleCopies"] = true
 	app.Strategy.Steps = []framework.Step{framework.Scale(1), testerStep(), framework.Pause()}
 	testers := watchTesters(app)
 	e.Start()
@@ -68,6 +69,8 @@ func headerFidelity(e *framework.Env) {
 
 	if e.Target.Features[feature.RuleNames] {
 		app.ExpectWarning(framework.WarningCheck, "testers", byQuery)
+	}
+	if e.Target.Features[feature.RuleNames] && e.Target.Features[feature.RulePolicies] {
 		// A policy that targets a rule by name does not cover its copy.
 		app.ExpectWarning(framework.WarningCheck, "testers", "orders")
 	}

@@ -39,6 +39,15 @@ func field() []Spec {
 			},
 		},
 		{
+			ID: "undeclared-canary", Topic: topic, Seconds: 25,
+			Title: "With no key, a route that lists only the stable Service gets the canary while that has weight",
+			Run: func(e *framework.Env) {
+				e.App.OnDemand()
+				e.App.Plugin["canaryBackend"] = nil
+				stepAndAbort(e)
+			},
+		},
+		{
 			ID: "own-rule-with-the-steps-header", Topic: topic, Seconds: 25,
 			Title: "A user's unnamed rule for another path, with a header step's header and the canary as its backend, outlasts the canary",
 			Run: func(e *framework.Env) {

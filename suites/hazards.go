@@ -38,6 +38,27 @@ func hazards() []Spec {
 			},
 		},
 		{
+			ID: "neighbours-freeze-first-pods", Topic: topic, Labels: freeze, Unsafe: emptiesBackend, Seconds: 60,
+			Title: "Neighbours keep updating after a Rollout's first pods and after an abort, which also leave both Services with the same pods",
+			Run: func(e *framework.Env) {
+				app := e.App
+				// A route that is programmed before its Services have a pod gets no word of what happens then.
+				app.Rollout.Spec.Replicas, app.Strategy.Steps = new(int32(0)), framework.Pauses(50)
+				e.Create()
+				app.Route.Attach()
+				e.Hold(4 * time.Second)
+				app.Edit(func(rollout *rolloutsv1.Rollout) { rollout.Spec.Replicas = new(int32(1)) })
+				e.Open()
+				app.Deploy("v2")
+				app.ExpectPaused(50)
+				app.Abort()
+				app.ExpectAborted()
+				app.AwaitGone("v2")
+				e.ReplaceNeighbourPod()
+				e.EditNeighbour()
+			},
+		},
+		{
 			ID: "neighbours-freeze-on-demand", Topic: topic, Labels: freeze, Seconds: 90,
 			Title: "With onDemand, neighbours keep updating after a first deploy, a promotion, an abort and a rollback",
 			Run: func(e *framework.Env) {

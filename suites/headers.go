@@ -41,6 +41,21 @@ func headers() []Spec {
 			Title: "A header step with an odd name, too many rules or a header already matched works or says why not, and can be aborted",
 			Run:   headerAwkwardSteps,
 		},
+		{
+			ID: "header-named-rule", Topic: topic, Needs: []feature.Feature{feature.RuleNames, feature.RulePolicies}, Seconds: 20,
+			Title: "A header step is held with a Warning Event if its rule would escape the policies of a named rule",
+			Run: func(e *framework.Env) {
+				app := e.App
+				app.Route.Spec.Rules[0].Name = new(gatewayv1.SectionName("guarded"))
+				app.Strategy.Steps = []framework.Step{framework.Scale(1), testerStep(), framework.Pause()}
+				e.Start()
+				app.ExpectNoWrites(func() {
+					app.Deploy("v2")
+					app.ExpectWarning(framework.WarningCheck, "testers", "guarded")
+				})
+				expectHeld(e, app, "its header step would shed a rule's policies")
+			},
+		},
 	}
 }
 

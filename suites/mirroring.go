@@ -82,20 +82,21 @@ func mirroring() []Spec {
 }
 
 func mirrorRefused(e *framework.Env, step string) {
-	greedy, named := e.App, e.AddApp("named")
 	// A method outranks a query parameter, so a copy for GET requests would take these.
-	greedy.Route.Spec.Rules = append(greedy.Route.Spec.Rules, neighbourByQuery(e))
-	named.Route = named.AddRoute(framework.HTTPRoute, named.Name)
-	named.Route.Spec.Rules[0].Name = new(gatewayv1.SectionName("guarded"))
-	obstacles := map[*framework.App]string{greedy: byQuery, named: "guarded"}
+	e.App.Route.Spec.Rules = append(e.App.Route.Spec.Rules, neighbourByQuery(e))
+	obstacles := map[*framework.App]string{e.App: byQuery}
+	if e.Target.Features[feature.RulePolicies] {
+		named := e.AddApp("named")
+		named.Route = named.AddRoute(framework.HTTPRoute, named.Name)
+		named.Route.Spec.Rules[0].Name, obstacles[named] = new(gatewayv1.SectionName("guarded")), "guarded"
+	}
 	for app := range obstacles {
 		app.Plugin["allowMirror"] = true
 		app.Strategy.Steps = []framework.Step{framework.Scale(1), framework.MirrorRoute(step, nil), framework.Pause()}
 	}
 	e.Start()
-	greedy.Deploy("v2")
-	named.Deploy("v2")
 	for app, rule := range obstacles {
+		app.Deploy("v2")
 		app.ExpectWarning(framework.WarningCheck, step, rule)
 	}
 	e.EditNeighbour()

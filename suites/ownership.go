@@ -43,24 +43,23 @@ func ownership() []Spec {
 		},
 		{
 			ID: "third-backend", Topic: "Third backend", Seconds: 35,
-			Title: "A third backend keeps its weight beside the Rollout's two, and a Warning Event gives the real shares",
+			Title: "A third backend keeps its share, a step divides the rest, and a Warning Event gives the shares",
 			Run: func(e *framework.Env) {
 				app, legacy := e.App, e.AddService("legacy")
 				app.Route.Spec.Rules[0] = framework.Rule("/", framework.Ref(framework.HTTPRoute, app.StableService, 50),
 					framework.Ref(framework.HTTPRoute, app.CanaryService, 0), framework.Ref(framework.HTTPRoute, legacy.Name, 50))
 				app.Route.Probe.Also = []string{legacy.Name}
-				app.Strategy.Steps = framework.Pauses(20)
+				app.Strategy.Steps = framework.Pauses(25)
 				e.Start()
-				// The Rollout's two weights add up to 100, whatever the user wrote.
-				app.ExpectSplit(traffic.Split{"v1": 100, legacy.Name: 50})
+				app.ExpectSplit(traffic.Split{"v1": 50, legacy.Name: 50})
 				app.Deploy("v2")
 				app.AwaitPause()
-				app.ExpectSplit(traffic.Split{"v1": 80, "v2": 20, legacy.Name: 50})
+				app.ExpectSplit(traffic.Split{"v1": 75, "v2": 25, legacy.Name: 100})
 				app.Promote()
 				app.AwaitHealthy()
-				app.ExpectSplit(traffic.Split{"v2": 100, legacy.Name: 50})
+				app.ExpectSplit(traffic.Split{"v2": 50, legacy.Name: 50})
 				app.ExpectClean()
-				app.ExpectWarning(framework.WarningCheck, legacy.Name, "33")
+				app.ExpectWarning(framework.WarningCheck, legacy.Name, "12.5")
 			},
 		},
 		{

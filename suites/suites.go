@@ -69,6 +69,7 @@ func All() []Spec {
 		fleet(),
 		capacity(),
 		shortages(),
+		timing(),
 		onCall(),
 		field(),
 		isolation(),

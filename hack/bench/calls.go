@@ -138,7 +138,8 @@ func (c *cluster) expectCanaryWeight(ctx context.Context, want int32) error {
 	return nil
 }
 
-// memory returns a process's resident set in MiB: VmRSS is the present one, and VmHWM the highest so far.
+// memory returns a process's resident set in MiB: RssAnon is the present one without the binary's pages, which the
+// kernel may take back at any time, and VmHWM the highest so far with them.
 func memory(pid int, field string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {

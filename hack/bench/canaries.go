@@ -16,7 +16,7 @@ import (
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
-const canaries, canaryRounds = 500, 12
+const canaries, canaryRounds = 500, 20
 
 // benchCanaries measures the plugin's memory with many canaries in progress. Each round has Rollouts of its own and
 // ends by deleting them mid-canary, so whatever the plugin failed to let go of would add up.
@@ -45,7 +45,7 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 		if err != nil {
 			return err
 		}
-		resident, err := memory(plugin.Process().Pid, "VmRSS")
+		resident, err := memory(plugin.Process().Pid, "RssAnon")
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 	if err != nil {
 		return err
 	}
-	t.line("peak\t%.1f MiB", peak)
+	t.line("peak, with the binary's pages\t%.1f MiB", peak)
 	return t.Flush()
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/trueweight/trueweight/internal/cell/runner"
 	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/plugin/profile"
 	"github.com/trueweight/trueweight/suites"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
@@ -35,6 +36,7 @@ func observedFeatures(ctx context.Context, t target.Target, suite runner.Suite) 
 		return nil, fmt.Errorf("read the GatewayClass: %w", err)
 	}
 	features := maps.Clone(t.Features)
-	features[feature.MirrorListed] = slices.Contains(class.Status.SupportedFeatures, gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(feature.Mirror)})
+	features[feature.MirrorListed] = profile.For(string(class.Spec.ControllerName)).Mirror ||
+		slices.Contains(class.Status.SupportedFeatures, gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(feature.Mirror)})
 	return features, nil
 }

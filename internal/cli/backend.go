@@ -12,7 +12,7 @@ import (
 )
 
 func newBackend() *cobra.Command {
-	config := backend.Config{Ports: backend.PodPorts(), Drain: backend.Drain}
+	config := backend.Config{Ports: backend.PodPorts()}
 	command := &cobra.Command{
 		Use:    "backend",
 		Short:  "Serve as the application that the specs roll out",
@@ -35,6 +35,7 @@ func newBackend() *cobra.Command {
 	command.Flags().StringVar(&config.Identity.App, "app", "", "the application's name in answers")
 	command.Flags().StringVar(&config.Identity.Revision, "revision", "", "the revision's name in answers")
 	command.Flags().BoolVar(&config.NeverReady, "never-ready", false, "fail every readiness probe")
+	command.Flags().DurationVar(&config.Drain, "drain", backend.Drain, "go on serving for this long after SIGTERM")
 	command.Flags().BoolVar(&config.Fail, "fail", false, "answer every HTTP request with 500")
 	for name, ports := range map[string]*[]int32{"http": &config.More.HTTP, "tcp": &config.More.TCP, "tls": &config.More.TLS, "udp": &config.More.UDP} {
 		command.Flags().Int32SliceVar(ports, name+"-port", nil, "serve that protocol on this port too")

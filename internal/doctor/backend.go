@@ -79,9 +79,9 @@ func (e *exam) checkIdleBackend(c *canary, r *driven) {
 	if idle := c.Status.Abort || c.atRest(); !idle || !named || ready == nil {
 		return
 	}
-	remedy := fmt.Sprintf("set canaryBackend: onDemand in the plugin's settings and remove %s from the route, so that it is there only during a canary", next)
+	remedy := fmt.Sprintf("remove %s from the route, and canaryBackend: declared from the plugin's settings, so that it is there only during a canary", next)
 	if c.strategy.PingPong != nil {
-		remedy = "use a gateway release that tolerates it, or replace pingPong with canaryBackend: onDemand"
+		remedy = "use a gateway release that tolerates it, or do without pingPong"
 	}
 	empty := fmt.Sprintf("no canary is running, and its backend %s has no ready endpoints", next)
 	duplicate := fmt.Sprintf("no canary is running, and its backends %s and %s lead to the same pods", stable, next)

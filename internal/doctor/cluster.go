@@ -76,7 +76,7 @@ func dial(e *exam, connect func() (*rest.Config, error)) (*cluster, error) {
 func (api *cluster) fill(ctx context.Context) {
 	api.list(ctx, manifest.Rollout, sets.New(api.Namespace), "")
 	api.findCanaries()
-	workloads, routes, changing, copying := sets.New[string](), sets.New[string](), sets.New[string](), sets.New[string]()
+	workloads, routes, changing := sets.New[string](), sets.New[string](), sets.New[string]()
 	for _, c := range api.canaries {
 		workloads.Insert(c.Namespace)
 		if c.invalid != nil {
@@ -85,9 +85,6 @@ func (api *cluster) fill(ctx context.Context) {
 		routes.Insert(c.config.Namespace)
 		if !c.atRest() {
 			changing.Insert(c.Namespace)
-		}
-		if c.config.Sticky != nil || slices.ContainsFunc(c.strategy.Steps, setsHeader) || slices.ContainsFunc(c.strategy.Steps, setsMirror) {
-			copying.Insert(c.config.Namespace)
 		}
 	}
 
@@ -125,8 +122,8 @@ func (api *cluster) fill(ctx context.Context) {
 	api.list(ctx, sliceKind, workloads, "")
 	api.list(ctx, replicaSetKind, changing, rolloutsv1.DefaultRolloutUniqueLabelKey)
 	for _, kind := range slices.SortedFunc(maps.Keys(api.served), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
-		if isPolicy(kind) && api.served[kind].namespaced {
-			api.list(ctx, kind, copying, "")
+		if isPolicy(kind) && api.served[kind].namespaced && len(api.canaries) > 0 {
+			api.list(ctx, kind, routes.Union(parents).Delete(everywhere), "")
 		}
 	}
 }

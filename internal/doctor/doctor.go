@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
@@ -46,11 +47,12 @@ type exam struct {
 	canaries   []*canary
 	controller controller
 	// images has the versions in which Deployments run each image, by the last part of its name.
-	images   map[string][]string
-	routes   map[routeTag][]*route
-	gateways map[types.NamespacedName]*gateway
-	policies map[routeTag][]policy
-	syncers  map[routeTag][]namedSyncer
+	images              map[string][]string
+	routes              map[routeTag][]*route
+	gateways            map[types.NamespacedName]*gateway
+	policies            map[routeTag][]policy
+	policiesByNamespace map[string][]*unstructured.Unstructured
+	syncers             map[routeTag][]namedSyncer
 	// needs are the rights that the plugin needs, in the order in which they came up.
 	needs []right
 }

@@ -32,7 +32,7 @@ func sticky(mode string) change {
 }
 
 func gateway(controller, image string) change {
-	return change{"istio.io/gateway-controller", controller, "istio/pilot:1.31.0", image}
+	return change{"istio.io/gateway-controller", controller, "istio.io/gateway-controller", controller, "istio/pilot:1.31.0", image}
 }
 
 func kong(tag string) change {
@@ -56,6 +56,7 @@ status: {replicas: 4, readyReplicas: 4, availableReplicas: 4}`
 }
 
 var (
+	unlisted    = gateway("gateway.example/controller", "example:1")
 	noPolicy    = change{"sectionName: checkout", "sectionName: other"}
 	header      = step("setHeaderRoute: {name: beta, match: [{headerName: x, headerValue: {prefix: a}}]}")
 	mirror      = and(change{"- name: checkout\n      backendRefs", "- backendRefs"}, step("setMirrorRoute: {name: beta, match: [{method: {exact: GET}}]}"))
@@ -117,16 +118,16 @@ var cases = []struct {
 	{"references to the group core", change{"port: 80, weight", "group: core, port: 80, weight"}, nil},
 
 	{"sticky", and(noPolicy, sticky("by: {header: X-User}")), nil},
-	{"sticky cookie on Istio", and(noPolicy, sticky("cookie: {}")), want{fault("rbac-missing", "gateways"), fault("rbac-missing", "gatewayclasses")}},
+	{"sticky cookie on Istio", and(noPolicy, sticky("cookie: {}")), nil},
 	{"sticky with no mode", sticky(""), want{fault("config-invalid", "one of by and cookie")}},
 	{"sticky copies escape a policy", sticky("by: {header: X-User}"), want{fault("policy-bypassed", "pinned clients")}},
-	{"sticky cookie on Kong", and(noPolicy, kong("3.5.13"), sticky("cookie: {}")), want{fault("step-unsupported", "Use sticky.by")}},
+	{"sticky cookie on Kong", and(noPolicy, kong("3.5.13"), sticky("cookie: {}")), want{fault("step-unsupported", "use sticky.by")}},
 	{"sticky on a rule that matches the header", and(noPolicy, sticky("by: {header: X-User}"), change{"- name: checkout", "- name: checkout\n      matches: [{headers: [{name: x-user, value: a}]}]"}),
 		want{fault("step-refused", "already matches")}},
 	{"abort stalls", and(dynamicWith("abortScaleDownDelaySeconds: 10"), change{"setWeight: 20", "setWeight: 50"}), want{warning("abort-stalls", "such as 50")}},
 	{"abort stalls above the fewest pods", and(dynamicWith("minPodsPerReplicaSet: 2"), change{"setWeight: 20", "setWeight: 25"}), want{warning("abort-stalls", "minPodsPerReplicaSet")}},
 	{"abort stops where stable is whole", dynamicWith("minPodsPerReplicaSet: 2"), nil},
-	{"mirror left to Istio", and(halfMirror, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list"), warning("step-unsupported", "mirrored on no HTTPRoute")}},
+	{"mirror left to Istio", and(halfMirror, unlisted, change{"managedRoutes:", "istio: {virtualService: {name: shop}}\n        managedRoutes:"}), want{warning("step-unsupported", "does not list"), warning("step-unsupported", "mirrored on no HTTPRoute")}},
 	{"mirror on Rollouts 1.9", and(mirror, allowMirror, rollouts("v1.9.2")), want{fault("step-unsupported", "v1.9.2 cannot do a setMirrorRoute")}},
 	{"mirror on unknown Rollouts", and(mirror, allowMirror, rollouts("latest")), want{finding(doctor.Unchecked, "step-unsupported", "1.10 or later")}},
 	{"pingPong on Rollouts 1.9", and(rollouts("v1.9.2"), change{"stableService: stable\n      canaryService: canary", "pingPong: {pingService: canary, pongService: stable}"}), want{fault("step-unsupported", "pingPong")}},
@@ -135,21 +136,22 @@ var cases = []struct {
 	{"mirror on Kong", and(mirror, allowMirror, kong("3.5.13")), want{fault("step-unsupported", "kong 3.5.13 cannot")}},
 	{"mirror on Traefik 3.7", and(mirror, allowMirror, traefik("v3.7.1")), want{fault("step-unsupported", "traefik v3.7.1 cannot")}},
 	{"mirror on Traefik 3.8", and(mirror, allowMirror, traefik("v3.8.0")), nil},
-	{"mirror not advertised", halfMirror, want{fault("step-unsupported", "does not list HTTPRouteRequestPercentageMirror")}},
-	{"mirror without reading the class", mirror, want{fault("rbac-missing", "get gateways in"), fault("rbac-missing", "get gatewayclasses")}},
+	{"mirror on a gateway that is known to", halfMirror, nil},
+	{"mirror not advertised", and(halfMirror, unlisted), want{fault("step-unsupported", "does not list HTTPRouteRequestPercentageMirror")}},
+	{"mirror without reading the class", and(mirror, unlisted), want{fault("rbac-missing", "get gateways in"), fault("rbac-missing", "get gatewayclasses")}},
 	{"prefix on Traefik 2", and(header, noPolicy, traefik("v2.11.2")), want{fault("step-unsupported", "prefix or regex")}},
-	{"header step with no route", and(header, settings("httpRoutes: [{name: shop}]")), want{warning("step-unsupported", "useHeaderRoutes")}},
+	{"header step with no route", and(header, settings("httpRoutes: [{name: shop}]")), want{fault("step-refused", "useHeaderRoutes")}},
 
-	{"idle canary empty", empty, want{warning("idle-canary-empty", "onDemand")}},
+	{"idle canary empty", empty, want{warning("idle-canary-empty", "remove canary from the route")}},
 	{"idle canary empty on Traefik 2", and(empty, traefik("v2.11.2")), want{fault("idle-canary-empty", "404")}},
 	{"idle canary empty with no weights", and(empty, change{", weight: 100", "", ", weight: 0", ""}), want{fault("idle-canary-empty", "has weight 1"), warning("weights-differ", "canary 50%")}},
 	{"empty while a canary starts", and(empty, change{"currentPodHash: one", "currentPodHash: two"}), nil},
 	{"empty but on demand", and(empty, traefik("v2.11.2"), settings("httpRoute: shop, canaryBackend: onDemand"), change{", {name: canary, port: 80, weight: 0}", ""}), nil},
 	{"idle canary duplicates stable", duplicate, want{finding(doctor.Note, "idle-canary-duplicate", "same pods")}},
-	{"duplicates on Kong 3.1.3", and(duplicate, kong("3.1.3")), want{fault("idle-canary-duplicate", "rejects every update"), fault("kong-outdated", "3.1.4")}},
+	{"duplicates on Kong 3.1.3", and(duplicate, kong("3.1.3")), want{fault("idle-canary-duplicate", "rejects every update"), warning("kong-outdated", "3.1.4")}},
 	{"Kong of unknown version", kong("nightly"), want{finding(doctor.Unchecked, "kong-outdated", "3.1.4")}},
-	{"Kong rounds", tenOnSix, want{warning("kong-rounding", "asks for 10%, but Kong rounds weights by pod, and with 6 canary and 4 stable pods sends 6.38%")}},
-	{"Kong's remedy works", and(tenOnSix, settings("httpRoute: shop, weightScale: 655")), nil},
+	{"Kong rounds", and(tenOnSix, settings("httpRoute: shop, weightScale: 1")), want{warning("kong-rounding", "asks for 10%, but Kong rounds weights by pod, and with 6 canary and 4 stable pods sends 6.38%")}},
+	{"Kong with no key", tenOnSix, nil},
 
 	{"InvalidSpec", change{"currentPodHash: one", `currentPodHash: one, conditions: [{type: InvalidSpec, status: "True", reason: InvalidSpec, message: no such template, lastUpdateTime: "2026-01-01T00:00:00Z", lastTransitionTime: "2026-01-01T00:00:00Z"}]`}, want{fault("rollout-invalid", "no such template")}},
 	{"at its step", and(atTwenty, change{"weight: 100", "weight: 80", "weight: 0", "weight: 20"}), nil},
@@ -157,6 +159,7 @@ var cases = []struct {
 	{"held by the gateway", and(atTwenty, change{"weight: 100", "weight: 80", "weight: 0", "weight: 20", `"True", reason: Accepted`, `"False", reason: Invalid`}), want{fault("route-not-accepted", "Invalid"), warning("step-held", "holding it at steps[0]")}},
 	{"left by a deleted Rollout", change{"labels: {app: shop}}", `annotations: {trueweight.github.io/gatewayapi-state: '{"version":1,"rollouts":{"NS/gone":{"revision":"v2"}}}'}}`}, want{warning("route-abandoned", "/gone, which has been deleted")}},
 
+	{"named rule on an unlisted gateway", and(header, noPolicy, unlisted), want{fault("step-refused", "allowNamedRuleCopies")}},
 	{"policy on a copied rule", header, want{fault("policy-bypassed", "sectionName: beta")}},
 	{"policy with one target", and(header, change{"targetRefs: [", "targetRef: ", "checkout}]", "checkout}"}), want{fault("policy-bypassed", "rule checkout")}},
 	{"policy on the copy too", and(header, change{"checkout}]", "checkout}, {kind: HTTPRoute, name: shop, sectionName: beta}]"}), nil},

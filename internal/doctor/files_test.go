@@ -68,11 +68,17 @@ func TestManifests(t *testing.T) {
 		{"unfilled variable", change{"setWeight: 20", "setWeight: $WEIGHT"}, want{fault("object-invalid", "setWeight")}},
 		{"misspelt field", strategy("dynamicStableScaling: true"), want{warning("config-ignored", "dynamicStableScaling")}},
 		{"omitted weights", change{", weight: 100", "", ", weight: 0", ""}, want{warning("weights-declared", "stable 50%, canary 50%")}},
-		{"third backend", change{"weight: 0}", "weight: 0}, {name: legacy, port: 80, weight: 100}"}, want{warning("third-backend", "legacy")}},
+		{"third backend", change{"weight: 0}", "weight: 0}, {name: legacy, port: 80, weight: 100}"}, want{finding(doctor.Note, "third-backend", "legacy")}},
 		{"null labels", settings("httpRouteSelector: {matchLabels: null}"), want{warning("selector-too-wide", "every HTTPRoute")}},
 		{"mistyped selector", settings("httpRouteSelector: {matchLables: {app: shop}}"), want{warning("selector-too-wide", "every HTTPRoute"), warning("config-ignored", "matchLables")}},
-		{"large weights on AWS", and(fineWeights, onAWS), want{fault("weights-too-large", "maxWeight: 999")}},
-		{"the remedy for AWS", and(fineWeights, onAWS, settings("httpRoute: shop, maxWeight: 999")), nil},
+		{"large weights on AWS", and(fineWeights, onAWS, settings("httpRoute: shop, maxWeight: 1000")), want{fault("weights-too-large", "remove maxWeight")}},
+		{"AWS with no key", and(fineWeights, onAWS), nil},
+		{"consistent hash", and(gateway("gateway.envoyproxy.io/gatewayclass-controller", "envoyproxy/gateway:v1.9.1"), change{
+			"apiVersion: gateway.example/v1", "apiVersion: gateway.envoyproxy.io/v1alpha1\nkind: BackendTrafficPolicy\nmetadata: {name: by-user, namespace: NS}\n" +
+				"spec: {targetRefs: [{kind: Gateway, name: edge}], loadBalancer: {type: ConsistentHash}}\n---\napiVersion: gateway.example/v1",
+		}), want{warning("weights-overridden", "team/by-user")}},
+		{"no canary in the route", change{", {name: canary, port: 80, weight: 0}", ""}, nil},
+		{"default Gateways", change{"parentRefs: [{name: edge}]", "useDefaultGateways: All"}, nil},
 		{"large weights elsewhere", fineWeights, nil},
 		{"route in another file", settings("httpRoute: other"), want{unchecked("route-missing", "not in the manifests")}},
 	} {
@@ -111,6 +117,7 @@ func TestMigration(t *testing.T) {
 		{"prefix on Kong", and(headerStep("prefix: beta"), kong("3.5.13")), want{differs("migrate-prefix", "anywhere", "begin with")}},
 		{"canary-only rule", rules("{matches: [{path: {value: /preview}}], backendRefs: [{name: canary, port: 80}]}"), want{differs("migrate-one-service", "deleted", "it stays")}},
 		{"stable twice", change{"weight: 0}", "weight: 0}, {name: stable, port: 81, weight: 100}"}, want{differs("migrate-listed-twice", "canary 11.1%", "canary 20%")}},
+		{"third backend", change{"weight: 100}", "weight: 50}, {name: legacy, port: 80, weight: 50}"}, want{differs("migrate-third-backend", "legacy 33.3%", "legacy 50%")}},
 		{"mirror", and(mirror, allowMirror), want{differs("migrate-mirror", "does nothing", "100% of the matching requests")}},
 		{"refused step", headerStep(`regex: "("`), want{differs("migrate-step-refused", "goes on", "stops there")}},
 		{"timeout", and(headerStep("exact: a"), change{"- name: checkout\n", "- name: checkout\n      timeouts: {request: 1s}\n"}), want{differs("migrate-header-copy", "lacks its timeouts", "whole rule")}},

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/gateway-api/pkg/consts"
 
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/plugin/profile"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/all"
 	"github.com/trueweight/trueweight/suites/framework/feature"
@@ -40,6 +41,8 @@ type gateway struct {
 
 func (g *gateway) String() string { return strings.TrimSpace(g.provider + " " + g.version) }
 
+func (g *gateway) profile() profile.Profile { return profile.For(g.controller) }
+
 func (g *gateway) object() string { return "Gateway " + g.key.String() }
 
 // lacks is false when the implementation is unknown.
@@ -54,13 +57,6 @@ func (g *gateway) requireFeatures(features []string) error {
 		if !g.advertises(name) {
 			return fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", g.class, name)
 		}
-	}
-	return nil
-}
-
-func (g *gateway) requireController(controllers []string) error {
-	if !slices.Contains(controllers, g.controller) {
-		return fmt.Errorf("GatewayClass %s has the controller %s", g.class, g.controller)
 	}
 	return nil
 }

@@ -16,7 +16,6 @@ import (
 const (
 	// kongMergesTargets is the first controller that merges a pod that is behind two Services of one rule.
 	kongMergesTargets = "3.1.4"
-	kongMaxWeight     = 65535
 )
 
 // older takes a floating tag such as 3.1 for the newest of its line.
@@ -40,8 +39,13 @@ func (e *exam) checkKong(c *canary, g *gateway) {
 	case g.version == "":
 		e.add(Unchecked, "kong-outdated", g.object(), "the version of Kong's controller is unknown", "check that it is "+kongMergesTargets+" or later")
 	case g.freezesOnDuplicates():
-		e.add(Error, "kong-outdated", g.object(),
-			fmt.Sprintf("Kong's controller is %s: once two Services of a rule select the same pod, Kong rejects every update, and other routes fail as their pods are replaced", g.version),
+		severity := Warning
+		if c.config.Declared {
+			severity = Error
+		}
+		e.add(severity, "kong-outdated", g.object(),
+			fmt.Sprintf("Kong's controller is %s: while two Services of a rule select the same pod, Kong rejects every update. "+
+				"Unless canaryBackend is declared, the plugin then takes the idle one out of its own rules", g.version),
 			"upgrade it to "+kongMergesTargets+" or later")
 	}
 	var scale *rolloutsv1.SetCanaryScale
@@ -62,7 +66,10 @@ func (e *exam) checkRounding(c *canary, step int, weight int32, scale *rolloutsv
 		return
 	}
 	total := float64(c.maxWeight())
-	written := min(total*float64(c.config.WeightScale), float64(cmp.Or(c.config.MaxWeight, config.DefaultMaxWeight)))
+	written := float64(cmp.Or(c.config.MaxWeight, config.DefaultMaxWeight))
+	if c.config.WeightScale > 0 {
+		written = min(written, total*float64(c.config.WeightScale))
+	}
 	wanted := float64(weight) / total
 	toCanary := math.Round(written * wanted)
 	applied := func(weight, pods float64) float64 { return pods * max(1, math.Floor(weight/pods)) }
@@ -71,7 +78,7 @@ func (e *exam) checkRounding(c *canary, step int, weight int32, scale *rolloutsv
 	if math.Abs(got-wanted) > min(0.01, wanted/4) {
 		e.add(Warning, "kong-rounding", c.object(),
 			fmt.Sprintf("steps[%d] asks for %.3g%%, but Kong rounds weights by pod, and with %g canary and %g stable pods sends %.3g%%", step, 100*wanted, canaryPods, stablePods, 100*got),
-			fmt.Sprintf("set weightScale: %d in the plugin's settings", max(1, kongMaxWeight/c.maxWeight())))
+			"remove weightScale and maxWeight from the plugin's settings, or take a larger step")
 	}
 }
 

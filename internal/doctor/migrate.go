@@ -104,7 +104,7 @@ func (e *exam) compareGateways(c *canary) {
 	var served bool
 	var unserved []string
 	for _, r := range c.usable() {
-		if why := plugin.Unresolved(r.whole, c.next); why != "" {
+		if why := plugin.Unresolved(r.whole, c.Namespace, c.next); why != "" {
 			e.differs(c, "migrate-unresolved", why, "the canary gets its weight, and those requests fail", "the step is held at the old weight, if the gateway still says so then",
 				"correct the Service or its reference")
 		}

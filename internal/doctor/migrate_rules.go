@@ -20,9 +20,10 @@ var (
 		"migrate-foreign-ref", "has a backend with the name of one of the Services, but of another namespace or kind",
 		"give the reference the Rollout's namespace, if it should follow the canary",
 	}
-	listedTwice = cause{"migrate-listed-twice", "lists a Service twice", "check the proportions of stable's two weights, which now divide each Service's share"}
-	experiment  = cause{"migrate-experiment", "carries a weighted experiment", nothingToDo + ", if the weights in the step are the shares that you want"}
-	newKey      = cause{
+	listedTwice  = cause{"migrate-listed-twice", "lists a Service twice", "check the proportions of stable's two weights, which now divide each Service's share"}
+	thirdBackend = cause{"migrate-third-backend", "has a third backend", "correct the weights in its manifest, if they are not the shares that you want"}
+	experiment   = cause{"migrate-experiment", "carries a weighted experiment", nothingToDo + ", if the weights in the step are the shares that you want"}
+	newKey       = cause{
 		"migrate-new-key", "is subject to a setting that the community plugin ignores, such as ruleName, weightScale, canaryBackend, udpRoute or pingPong",
 		"remove that setting, unless you want it to take effect",
 	}
@@ -86,7 +87,8 @@ func (f failure) String() string { return "it " + f.Error() }
 // drives reports whether the plugin puts the Rollout's weights on a user's rule.
 func (c *canary) drives(r *driven, rl rule) bool {
 	inScope := slices.ContainsFunc(r.sources, func(source plugin.Rule) bool { return source.Name == rl.Name })
-	return inScope && len(r.refs(rl, c, c.stable)) > 0 && (c.config.OnDemand || len(r.refs(rl, c, c.next)) > 0)
+	undeclared := !slices.ContainsFunc(r.planned[0], func(other rule) bool { return len(r.refs(other, c, c.next)) > 0 })
+	return inScope && len(r.refs(rl, c, c.stable)) > 0 && (c.config.OnDemand || undeclared || len(r.refs(rl, c, c.next)) > 0)
 }
 
 func (c *canary) hasForeignRef(r *route, rl rule) bool {
@@ -111,6 +113,8 @@ func (c *canary) causeOf(r *driven, rl rule, step plugin.Step) cause {
 		return experiment
 	case len(r.refs(rl, c, c.stable)) > 1 || len(r.refs(rl, c, c.next)) > 1:
 		return listedTwice
+	case len(rl.BackendRefs) > 2:
+		return thirdBackend
 	}
 	return newKey
 }

@@ -15,7 +15,7 @@ import (
 
 // checkParents returns the route's Gateways, except those that do not exist.
 func (e *exam) checkParents(r *route) []*gateway {
-	if len(r.Spec.ParentRefs) == 0 {
+	if len(r.Spec.ParentRefs) == 0 && r.Spec.UseDefaultGateways != gatewayv1.GatewayDefaultScopeAll {
 		e.add(Error, "route-not-accepted", r.object(), "it has no parentRefs, so no gateway serves it", "name its Gateway in spec.parentRefs")
 	}
 	var gateways []*gateway

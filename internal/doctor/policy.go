@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin"
 	"github.com/trueweight/trueweight/plugin/config"
@@ -41,6 +43,21 @@ func (e *exam) policiesOn(r *route) []policy {
 		}
 	}
 	return slices.SortedFunc(slices.Values(e.policies[r.tag()]), func(a, b policy) int { return strings.Compare(a.object, b.object) })
+}
+
+// policiesIn returns the policies of every kind in a namespace.
+func (e *exam) policiesIn(namespace string) []*unstructured.Unstructured {
+	if e.policiesByNamespace == nil {
+		e.policiesByNamespace = map[string][]*unstructured.Unstructured{}
+		for kind, objects := range e.byKind {
+			for _, o := range objects {
+				if isPolicy(kind) {
+					e.policiesByNamespace[o.GetNamespace()] = append(e.policiesByNamespace[o.GetNamespace()], o.Unstructured)
+				}
+			}
+		}
+	}
+	return e.policiesByNamespace[namespace]
 }
 
 func (e *exam) indexPolicies(objects manifest.Objects) {

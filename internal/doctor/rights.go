@@ -44,14 +44,11 @@ func (api *cluster) checkRights(ctx context.Context) {
 			continue
 		}
 		reported[inNamespace] = true
-		problem, grant := fmt.Sprintf("it may not %s %s", strings.Join(denied, " or "), need.resource), "deploy/rbac.yaml"
+		problem := fmt.Sprintf("it may not %s %s", strings.Join(denied, " or "), need.resource)
 		if need.namespace != "" {
 			problem += " in " + need.namespace
 		}
-		if strings.HasPrefix(need.resource, "gateway") {
-			grant = "deploy/rbac-mirror.yaml"
-		}
-		api.add(Error, "rbac-missing", account, problem, fmt.Sprintf("grant it that in the API group %s, as %s does", gatewayv1.GroupName, grant))
+		api.add(Error, "rbac-missing", account, problem, fmt.Sprintf("grant it that in the API group %s, as deploy/rbac.yaml does", gatewayv1.GroupName))
 	}
 }
 

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/trueweight/trueweight/plugin"
 )
@@ -18,16 +18,11 @@ import (
 // surroundings is the snapshot as the plugin's planner reads it.
 func (e *exam) surroundings(c *canary, routes []*driven) plugin.Cluster {
 	cluster := plugin.Cluster{
-		Ports: func(service string) []corev1.ServicePort { return e.ports(c.Namespace, service) },
-		RequireFeatures: func(key types.NamespacedName, features ...string) error {
-			return e.requireClass(c, key, "mirrors only if the GatewayClass's status lists "+strings.Join(features, " and "), "allowMirror: true if you know that the gateway can mirror",
-				func(g *gateway) error { return g.requireFeatures(features) })
-		},
-		RequireController: func(key types.NamespacedName, controllers ...string) error {
-			return e.requireClass(c, key, "has a gateway set the sticky cookie only if its controller is "+strings.Join(controllers, " or "), "sticky.by",
-				func(g *gateway) error { return g.requireController(controllers) })
-		},
-		Neighbours: sync.OnceValue(func() []*unstructured.Unstructured { return e.neighbours(routes) }),
+		Ports:           func(service string) []corev1.ServicePort { return e.ports(c.Namespace, service) },
+		RequireFeatures: func(key types.NamespacedName, features ...string) error { return e.requireFeatures(c, key, features) },
+		Controller:      func(key types.NamespacedName) string { return ptr.Deref(e.gateway(key), gateway{}).controller },
+		Policies:        e.policiesIn,
+		Neighbours:      sync.OnceValue(func() []*unstructured.Unstructured { return e.neighbours(routes) }),
 	}
 	for _, r := range routes {
 		cluster.Routes = append(cluster.Routes, r.whole)
@@ -50,23 +45,21 @@ func (e *exam) neighbours(routes []*driven) (found []*unstructured.Unstructured)
 	return found
 }
 
-// unsupported is a gateway's lack of a feature.
-type unsupported struct{ error }
-
-// requireClass gives a gateway the benefit of any doubt, and says so: what the plugin does, and what to set instead.
-func (e *exam) requireClass(c *canary, key types.NamespacedName, does, setting string, require func(*gateway) error) error {
+// requireFeatures gives a gateway the benefit of any doubt, and says so.
+func (e *exam) requireFeatures(c *canary, key types.NamespacedName, features []string) error {
 	g := e.gateway(key)
 	switch {
 	case !e.live:
-		e.add(Unchecked, "step-unsupported", c.object(), "the plugin "+does, "run doctor without -f, or set "+setting)
+		e.add(Unchecked, "step-unsupported", c.object(), "on this gateway the plugin mirrors only if the GatewayClass's status lists "+strings.Join(features, " and "),
+			"run doctor without -f, or set allowMirror: true if you know that the gateway can mirror")
 		return nil
 	case g == nil || g.controller == "" && g.class != "" && e.covers(classKind, ""):
-		return unsupported{fmt.Errorf("Gateway %s or its class does not exist", key)} //nolint:staticcheck // It begins with a kind.
+		return fmt.Errorf("Gateway %s or its class does not exist", key) //nolint:staticcheck // It begins with a kind.
 	case g.controller == "":
 		return nil // The read that failed has been reported.
 	}
-	if err := require(g); err != nil {
-		return unsupported{err}
+	if err := g.requireFeatures(features); err != nil {
+		return err
 	}
 	e.needs = append(e.needs, right{"gateways", key.Namespace, key.Name, "get"}, right{"gatewayclasses", "", g.class, "get"})
 	return nil
@@ -111,7 +104,7 @@ func (e *exam) reportRefusals(c *canary) {
 	}
 	for _, refusal := range refusals {
 		severity, code, reason := Error, "step-refused", refusal.Err.Error()
-		if errors.As(refusal.Err, new(unsupported)) {
+		if plugin.Unsupported(refusal.Err) {
 			code = "step-unsupported"
 		}
 		if refusal.Route < 0 && c.partial {
@@ -123,11 +116,13 @@ func (e *exam) reportRefusals(c *canary) {
 
 // warnings are the findings for the plugin's Events, by their reason. Other checks say more than the Events that are not here.
 var warnings = map[string]Finding{
-	"ThirdBackend":     {Severity: Warning, Code: "third-backend", Remedy: "move that backend to a rule of its own, or allow for it in the steps' weights"},
-	"RouteStepSkipped": {Severity: Warning, Code: "step-unsupported", Remedy: "change the step or the settings as that says"},
-	"RuleOutranked":    {Severity: Warning, Code: "rule-outranked", Remedy: "narrow the Rollout's rule, unless that is what you want"},
-	"RuleLeftAlone":    {Severity: Warning, Code: "rule-leftover", Remedy: "delete the rule, unless it is yours"},
-	"RuleUnnamed":      {Severity: Note, Code: "rule-unnamed", Remedy: "rename the managed route, if anything refers to its rules by name"},
+	"ThirdBackend":      {Severity: Note, Code: "third-backend", Remedy: "none is needed, unless a step is meant to be a share of the whole rule"},
+	"WeightsOverridden": {Severity: Warning, Code: "weights-overridden", Remedy: "let the controller list backendtrafficpolicies, as deploy/rbac.yaml does, or the plugin cannot see the policy"},
+	"ReferenceRemoved":  {Severity: Warning, Code: "reference-removed", Remedy: "list only the stable Service in the rule"},
+	"RouteStepSkipped":  {Severity: Warning, Code: "step-unsupported", Remedy: "change the step or the settings as that says"},
+	"RuleOutranked":     {Severity: Warning, Code: "rule-outranked", Remedy: "narrow the Rollout's rule, unless that is what you want"},
+	"RuleLeftAlone":     {Severity: Warning, Code: "rule-leftover", Remedy: "delete the rule, unless it is yours"},
+	"RuleUnnamed":       {Severity: Note, Code: "rule-unnamed", Remedy: "rename the managed route, if anything refers to its rules by name"},
 }
 
 // reportWarnings gives each at the first step that has it. The shares beside a third backend are given for one step only.

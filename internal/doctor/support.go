@@ -58,10 +58,10 @@ func (e *exam) checkAbort(c *canary) {
 // checkPersistence finds sessions that a gateway keeps on the canary's pods even when their weight is 0.
 func (e *exam) checkPersistence(c *canary, r *driven) {
 	for _, source := range r.sources {
-		if rl := r.Spec.Rules[source.Index]; rl.SessionPersistence != nil && !c.config.OnDemand {
+		if rl := r.Spec.Rules[source.Index]; rl.SessionPersistence != nil && rl.lists(c.next) && !c.config.OnDemand {
 			e.add(Warning, "session-outlasts-abort", r.object(),
 				fmt.Sprintf("%s has sessionPersistence, which can outrank a weight of 0, so an abort of %s would leave those clients on the canary", rl.label(source.Index), c.object()),
-				"remove it and use the plugin's sticky key, or set canaryBackend: onDemand and list only the stable Service")
+				"remove it and use the plugin's sticky key, or list only the stable Service")
 		}
 	}
 }
@@ -72,6 +72,9 @@ func (e *exam) checkStepsOnGateway(c *canary, r *driven, g *gateway) {
 	if r.takesPins(c) && g.lacks(feature.HeaderRegex) {
 		e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("sticky matches a header by regex, which %s cannot do", g), "remove sticky, or upgrade the gateway")
 	}
+	if g.controller == "" && !e.live {
+		e.noteUnknownGateway(c, r)
+	}
 	for i, step := range c.strategy.Steps {
 		if setsHeader(step) && r.takesHeaderSteps() && g.lacks(feature.HeaderRegex) && slices.ContainsFunc(step.SetHeaderRoute.Match, needsRegex) {
 			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("steps[%d] matches a header by prefix or regex, which %s cannot do", i, g),
@@ -79,6 +82,25 @@ func (e *exam) checkStepsOnGateway(c *canary, r *driven, g *gateway) {
 		}
 		if setsMirror(step) && r.takesMirrorSteps() {
 			e.checkMirror(c, g, i)
+		}
+	}
+}
+
+// noteUnknownGateway lists what the plugin allows only on some gateways, and has been given the benefit of the doubt.
+func (e *exam) noteUnknownGateway(c *canary, r *driven) {
+	mirrors := r.takesMirrorSteps() && slices.ContainsFunc(c.strategy.Steps, setsMirror)
+	copies := mirrors || r.takesPins(c) || r.takesHeaderSteps() && slices.ContainsFunc(c.strategy.Steps, setsHeader)
+	for _, use := range []struct {
+		used      bool
+		what, key string
+	}{
+		{mirrors && !c.config.AllowMirror, "mirrors", "allowMirror"},
+		{r.takesPins(c) && c.config.Sticky.Cookie != nil && !c.config.Sticky.Cookie.AnyGateway, "sets the sticky cookie", "sticky.cookie.anyGateway"},
+		{copies && !c.config.AllowNamedRuleCopies && slices.ContainsFunc(r.sources, func(rule plugin.Rule) bool { return rule.Name != "" }), "copies a named rule", "allowNamedRuleCopies"},
+	} {
+		if use.used {
+			e.add(Unchecked, "step-unsupported", c.object(), fmt.Sprintf("without %s, the plugin %s only on some gateways", use.key, use.what),
+				"add the Gateway and its GatewayClass with another -f, or run doctor without -f")
 		}
 	}
 }
@@ -94,6 +116,7 @@ func (e *exam) checkMirror(c *canary, g *gateway, step int) {
 	}
 	switch percentage := ptr.Deref(c.strategy.Steps[step].SetMirrorRoute.Percentage, 100); {
 	case percentage == 0:
+	case percentage == 100 && g.profile().Mirror:
 	case g.lacks(feature.Mirror):
 		refuse(fmt.Sprintf("requests, which %s cannot do", g), "remove the step, or use a gateway that mirrors")
 	case percentage < 100 && g.lacks(feature.MirrorPercent):

@@ -95,12 +95,7 @@ func (e *exam) checkDeclaredWeights(c *canary, r *driven) {
 	}
 }
 
-// The AWS Load Balancer Controller stops updating a whole Gateway at one weight above its limit, and writes no status.
-const (
-	awsControllers = "gateway.k8s.aws/"
-	awsMaxWeight   = 999
-)
-
+// checkLargeWeights finds weights that the route's manifest or the maxWeight key has put above a gateway's limit.
 func (e *exam) checkLargeWeights(c *canary, r *driven) {
 	var highest int32
 	for _, rl := range slices.Concat(r.planned...) {
@@ -108,16 +103,11 @@ func (e *exam) checkLargeWeights(c *canary, r *driven) {
 			highest = max(highest, ref.weight())
 		}
 	}
-	if highest <= awsMaxWeight {
-		return
-	}
-	problem := fmt.Sprintf("%s gets weights up to %d, and at one above %d the AWS Load Balancer Controller stops updating the whole Gateway", r.object(), highest, awsMaxWeight)
-	remedy := fmt.Sprintf("set maxWeight: %d in the plugin's settings, and keep the route's own weights to that", awsMaxWeight)
 	for _, g := range r.gateways {
-		if strings.HasPrefix(g.controller, awsControllers) {
-			e.add(Error, "weights-too-large", c.object(), problem, remedy)
-		} else if g.controller == "" {
-			e.add(Unchecked, "weights-too-large", c.object(), problem, "if that is your gateway, "+remedy)
+		if known := g.profile(); known.MaxWeight > 0 && int64(highest) > known.MaxWeight && !known.RemainderToLast {
+			e.add(Error, "weights-too-large", c.object(),
+				fmt.Sprintf("%s gets weights up to %d, and at one above %d the %s stops updating the whole Gateway", r.object(), highest, known.MaxWeight, known.Name),
+				"remove maxWeight from the plugin's settings, and keep the route's own weights within that limit")
 		}
 	}
 }

@@ -20,7 +20,7 @@ const (
 	DefaultLabelValue = "in-progress"
 )
 
-// DefaultMaxWeight is Kong's limit: a larger weight stops every update of the whole gateway.
+// DefaultMaxWeight is Kong's limit, which holds for an unknown gateway too, since that may be Kong under another name.
 const DefaultMaxWeight = 65535
 
 const defaultPromotionTimeout = time.Minute
@@ -37,23 +37,24 @@ type Config struct {
 	RuleNames []string
 	// LabelKey and LabelValue are the in-progress label. LabelKey is empty when the label is turned off.
 	LabelKey, LabelValue string
-	// OnDemand is true when the plugin adds the canary reference itself.
-	OnDemand bool
-	// WeightScale multiplies the weights during a canary.
+	// OnDemand has the plugin add the canary reference itself, and Declared has it neither add nor remove one.
+	// With neither, the route and its gateway decide.
+	OnDemand, Declared bool
+	// WeightScale multiplies the weights during a canary. Zero leaves that to the gateway's profile.
 	WeightScale int64
-	// MaxWeight bounds the sum of the weights that the plugin writes to a rule. Zero means DefaultMaxWeight.
+	// MaxWeight bounds the sum of the weights that the plugin writes to a rule. Zero leaves that to the gateway's profile.
 	MaxWeight int64
 	// AllowMirror permits mirroring without asking the GatewayClass.
 	AllowMirror bool
-	// AllowNamedRuleCopies permits a mirror or sticky rule to be copied from a named rule.
+	// AllowNamedRuleCopies permits a header, mirror or sticky rule to be copied from a named rule.
 	AllowNamedRuleCopies bool
 	// Sticky is nil unless clients are kept on one version.
 	Sticky *Sticky
 	// VerifyWeight is true when a weight step waits for the gateway's status.
 	VerifyWeight bool
 	// PropagationDelay is how long a weight step waits after the gateway has accepted it, and a promotion after
-	// the stable Service has the new pods.
-	PropagationDelay time.Duration
+	// the stable Service has the new pods. Nil leaves that to the gateway's profile.
+	PropagationDelay *time.Duration
 	// PromotionTimeout bounds how long traffic stays on the canary Service after a promotion.
 	PromotionTimeout time.Duration
 	// Warnings describe keys that have no effect.

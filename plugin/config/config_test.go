@@ -18,7 +18,7 @@ func TestDefaults(t *testing.T) {
 		To(Equal(config.Config{
 			Namespace: "app", Routes: []config.Route{{Kind: config.HTTPRoute, Name: "web", HeaderRoutes: true}},
 			LabelKey: "rollouts.argoproj.io/gatewayapi-canary", LabelValue: "in-progress",
-			WeightScale: 1, VerifyWeight: true, PromotionTimeout: time.Minute,
+			VerifyWeight: true, PromotionTimeout: time.Minute,
 		}))
 }
 
@@ -142,7 +142,7 @@ func FuzzParse(f *testing.F) {
 		g.Expect(usable || err != nil).To(BeTrue(), "no routes, and no error")
 		if usable {
 			g.Expect(validation.IsDNS1123Label(cfg.Namespace)).To(BeEmpty())
-			g.Expect(cfg.WeightScale).To(BeNumerically(">=", 1))
+			g.Expect(cfg.WeightScale).To(BeNumerically(">=", 0))
 		}
 		for _, route := range cfg.Routes {
 			g.Expect(validation.IsDNS1123Subdomain(route.Name)).To(BeEmpty())

@@ -78,6 +78,18 @@ func checked[T any](want string, store func(T) error) field {
 	}
 }
 
+// optional is for a key whose zero value differs from its absence.
+func optional[T any](into **T, read func(*T) field) field {
+	return func(raw json.RawMessage) error {
+		v := new(T)
+		err := read(v)(raw)
+		if err == nil {
+			*into = v
+		}
+		return err
+	}
+}
+
 func boolean(into *bool) field {
 	return value(into, "true or false, without quotes")
 }

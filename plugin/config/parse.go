@@ -37,8 +37,9 @@ func Parse(raw []byte, namespace string) (Config, error) {
 	}
 	var (
 		d            decoder
-		cfg          = Config{WeightScale: 1, VerifyWeight: true, PromotionTimeout: defaultPromotionTimeout}
+		cfg          = Config{VerifyWeight: true, PromotionTimeout: defaultPromotionTimeout}
 		disableLabel bool
+		backend      string
 		byKind       = map[Kind]*routeKeys{}
 	)
 	keys := fields{
@@ -47,14 +48,14 @@ func Parse(raw []byte, namespace string) (Config, error) {
 		"disableInProgressLabel": boolean(&disableLabel),
 		"inProgressLabelKey":     text(&cfg.LabelKey, validation.IsQualifiedName),
 		"inProgressLabelValue":   text(&cfg.LabelValue, validation.IsValidLabelValue),
-		"canaryBackend":          choice(&cfg.OnDemand, map[string]bool{declared: false, onDemand: true}),
+		"canaryBackend":          choice(&backend, map[string]string{declared: declared, onDemand: onDemand}),
 		"sticky":                 d.sticky(&cfg.Sticky),
 		"weightScale":            integer(&cfg.WeightScale, 1, maxWeightScale),
 		"maxWeight":              integer(&cfg.MaxWeight, lowestMaxWeight, highestMaxWeight),
 		"allowMirror":            boolean(&cfg.AllowMirror),
 		"allowNamedRuleCopies":   boolean(&cfg.AllowNamedRuleCopies),
 		"verifyWeight":           boolean(&cfg.VerifyWeight),
-		"propagationDelay":       duration(&cfg.PropagationDelay, maxDuration),
+		"propagationDelay":       optional(&cfg.PropagationDelay, func(into *time.Duration) field { return duration(into, maxDuration) }),
 		"promotionTimeout":       duration(&cfg.PromotionTimeout, maxDuration),
 		"configMap":              func(json.RawMessage) error { return nil }, // Retired, but still in users' manifests.
 	}
@@ -67,6 +68,7 @@ func Parse(raw []byte, namespace string) (Config, error) {
 		}
 	}
 
+	cfg.OnDemand, cfg.Declared = backend == onDemand, backend == declared
 	cfg.Namespace = cmp.Or(cfg.Namespace, namespace)
 	cfg.LabelKey, cfg.LabelValue = cmp.Or(cfg.LabelKey, DefaultLabelKey), cmp.Or(cfg.LabelValue, DefaultLabelValue)
 	if disableLabel {

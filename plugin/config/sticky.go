@@ -13,16 +13,15 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 )
 
 // StickyRuleName is the name of the rules that keep clients on one side. Further ones get a number after it.
 const StickyRuleName = "sticky"
 
-const (
-	defaultCookieLifetime = 24 * time.Hour
-	// Browsers keep no cookie for longer.
-	maxCookieLifetime = 400 * 24 * time.Hour
-)
+// maxCookieLifetime is the longest that browsers keep a cookie. It is the default too, since a canary may pause for
+// any time, and the cookie means nothing after it.
+const maxCookieLifetime = 400 * 24 * time.Hour
 
 // Sticky keeps each client on one version. It has either By or Cookie.
 type Sticky struct {
@@ -33,7 +32,7 @@ type Sticky struct {
 // ClientID is where clients carry an id of their own. It has either Header or Cookie.
 type ClientID struct {
 	Header, Cookie string
-	// Base is 16 for ids that end in hexadecimal digits, and 10 for decimal ones.
+	// Base is 16 for ids that end in hexadecimal digits, and 10 for decimal ones. Zero has each id tell.
 	Base int64
 }
 
@@ -42,7 +41,8 @@ type Cookie struct {
 	Name, Path, Domain string
 	// Lifetime is zero for a cookie that ends with the browser's session.
 	Lifetime time.Duration
-	Secure   bool
+	// Secure is nil where the route's listeners decide.
+	Secure   *bool
 	SameSite http.SameSite
 	// AnyGateway has it set on a gateway that is not known to do that safely.
 	AnyGateway bool
@@ -85,7 +85,7 @@ func (d *decoder) sticky(into **Sticky) field {
 
 func (d *decoder) clientID(into **ClientID) field {
 	return func(raw json.RawMessage) error {
-		id, known := &ClientID{Base: 16}, len(d.errs)
+		id, known := &ClientID{}, len(d.errs)
 		*into = id
 		err := d.object("sticky.by.", raw, fields{
 			"header": plain(&id.Header), "cookie": plain(&id.Cookie), "digits": choice(&id.Base, map[string]int64{"hex": 16, "decimal": 10}),
@@ -104,7 +104,7 @@ func (d *decoder) clientID(into **ClientID) field {
 
 func (d *decoder) cookie(into **Cookie) field {
 	return func(raw json.RawMessage) error {
-		c := &Cookie{Lifetime: defaultCookieLifetime, SameSite: http.SameSiteLaxMode}
+		c := &Cookie{Lifetime: maxCookieLifetime, SameSite: http.SameSiteLaxMode}
 		*into = c
 		err := d.object("sticky.cookie.", raw, fields{
 			"name":     plain(&c.Name),
@@ -113,7 +113,7 @@ func (d *decoder) cookie(into **Cookie) field {
 			"domain": text(&c.Domain, func(s string) []string {
 				return validation.IsDNS1123Subdomain(strings.ToLower(strings.TrimPrefix(s, ".")))
 			}),
-			"secure": boolean(&c.Secure),
+			"secure": optional(&c.Secure, boolean),
 			"sameSite": choice(&c.SameSite, map[string]http.SameSite{
 				"Lax": http.SameSiteLaxMode, "Strict": http.SameSiteStrictMode, "None": http.SameSiteNoneMode,
 			}),
@@ -127,7 +127,7 @@ func (d *decoder) cookie(into **Cookie) field {
 func (c *Cookie) acceptedByBrowsers() error {
 	name := strings.ToLower(c.Name)
 	switch hostOnly := strings.HasPrefix(name, "__host-"); {
-	case !c.Secure && (c.SameSite == http.SameSiteNoneMode || hostOnly || strings.HasPrefix(name, "__secure-")):
+	case !ptr.Deref(c.Secure, false) && (c.SameSite == http.SameSiteNoneMode || hostOnly || strings.HasPrefix(name, "__secure-")):
 		return errors.New("needs secure: true, or browsers drop a cookie with that name or sameSite")
 	case hostOnly && (c.Domain != "" || c.Path != "/"):
 		return errors.New("has a name that begins with __Host-, so browsers drop it unless you remove its domain and path")

@@ -22,7 +22,7 @@ func (Provider) Features(cell providers.Cell) feature.Set {
 	// It reads TCP and TLS routes only as v1alpha2, which the standard channel does not serve.
 	alpha := cell.Channel == providers.Experimental
 	return feature.Set{
-		feature.GRPCRoute: true, feature.HeaderRegex: true, feature.RouteStatus: true, feature.SeparateProxy: true, feature.BackendCookie: true,
+		feature.GRPCRoute: true, feature.HeaderRegex: true, feature.RouteStatus: true, feature.SeparateProxy: true, feature.EnvoyProxy: true, feature.BackendCookie: true,
 		feature.TCPRoute: alpha, feature.TLSRoute: alpha,
 		// It ignores a mirror's percentage, and copies every request.
 		feature.Mirror: true,

@@ -21,7 +21,7 @@ func (Provider) Class() providers.Class {
 func (Provider) Features(cell providers.Cell) feature.Set {
 	return feature.Set{
 		feature.GRPCRoute: true, feature.HeaderRegex: true, feature.Mirror: true, feature.MirrorPercent: true,
-		feature.RouteStatus: true, feature.SeparateProxy: true,
+		feature.RouteStatus: true, feature.SeparateProxy: true, feature.EnvoyProxy: true, feature.RulePolicies: true,
 		// It reads these kinds only as v1, and silently ignores them on older CRDs.
 		feature.TLSRoute: providers.AtLeast(cell.GatewayAPI, "1.5"),
 		feature.TCPRoute: providers.AtLeast(cell.GatewayAPI, "1.6"),

@@ -21,7 +21,7 @@ func (m Mesh) Features(cell providers.Cell) feature.Set {
 	// The sidecar is reached as an HTTP proxy, and that carries nothing else.
 	features[feature.Mesh], features[feature.TCPRoute], features[feature.TLSRoute] = true, false, false
 	// A Service has no GatewayClass by which the plugin could know the mesh.
-	features[feature.BackendCookie] = false
+	features[feature.BackendCookie], features[feature.EnvoyProxy] = false, false
 	return features
 }
 

@@ -48,7 +48,7 @@ func (e *Env) Adopt(adoption Adoption) *App {
 
 func (a *App) podTemplate(revision string, args ...string) corev1.PodTemplateSpec {
 	if a.adopted == nil {
-		return PodTemplate(a.env.Target.BackendImage, a.Name, revision, args...)
+		return PodTemplate(a.env.Target.BackendImage, a.Name, revision, slices.Concat(a.args, args)...)
 	}
 	template := a.adopted.DeepCopy()
 	template.Labels[adoptedRevisionLabel] = revision
@@ -73,7 +73,7 @@ func (e *Env) AdoptRoute(kind Kind, written *gatewayv1.HTTPRoute) *Route {
 	return r
 }
 
-// Attach puts an adopted route on the Gateway.
+// Attach puts an adopted route on the Gateway, or any other before Open does.
 func (r *Route) Attach() {
 	r.detached = false
 	r.attach()

@@ -43,7 +43,9 @@ type App struct {
 	course   course
 	onDemand bool
 	marked   bool
-	git      *Repository
+	// args go to the backend of every revision.
+	args []string
+	git  *Repository
 	// adopted is the pod template of a Rollout that was written elsewhere, and arms names its experiments' templates.
 	adopted    *corev1.PodTemplateSpec
 	arms       []string
@@ -119,6 +121,12 @@ func (a *App) PingPong() {
 // DynamicStableScale shrinks stable as the canary grows. Two replicas split evenly at a weight of 50.
 func (a *App) DynamicStableScale() {
 	a.Strategy.DynamicStableScale, a.Strategy.ScaleDownDelaySeconds, a.Rollout.Spec.Replicas = true, nil, new(int32(2))
+}
+
+// ExitAtOnce has the pods stop serving as soon as they are told to end, as an app with no preStop hook does.
+func (a *App) ExitAtOnce() {
+	a.args = []string{"--drain=0s"}
+	a.Rollout.Spec.Template = a.podTemplate(FirstRevision)
 }
 
 // MarkCanaryService counts every answer that comes through the canary Service as revision v2's. After an abort

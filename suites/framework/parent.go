@@ -33,13 +33,14 @@ func (r *Route) rootService() *corev1.Service {
 }
 
 func (r *Route) attach() {
-	if r.detached {
+	if r.detached || r.attached {
 		return
 	}
 	// Routes may share a root, and a Service of the spec's own may be one.
 	if root := r.rootService(); root != nil {
 		r.env.Must(client.IgnoreAlreadyExists(r.env.Client.Create(r.env.Ctx, root)))
 	}
+	r.attached = true
 	r.Spec.ParentRefs = append(r.Spec.ParentRefs, r.parent())
 	if !r.exists {
 		r.Create()

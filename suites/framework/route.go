@@ -38,6 +38,7 @@ type Route struct {
 	resource dynamic.ResourceInterface
 	exists   bool
 	detached bool
+	attached bool
 	unwatch  context.CancelFunc
 
 	mu       sync.Mutex

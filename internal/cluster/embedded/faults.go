@@ -32,7 +32,9 @@ func (c *Cluster) Interrupt(_ context.Context, component target.Component) error
 	case target.GatewayController:
 		return c.processes.Stop(providers.ControllerProcess, stopGrace)
 	case target.APIServer:
-		return c.signalAPIServer(syscall.SIGSTOP)
+		return c.signal(programs.APIServerName, syscall.SIGSTOP)
+	case target.GatewayProxy:
+		return c.signal(providers.ProxyProcess, syscall.SIGSTOP)
 	}
 	return fmt.Errorf("unknown component %q", component)
 }
@@ -50,13 +52,15 @@ func (c *Cluster) Restore(ctx context.Context, component target.Component) error
 	case target.GatewayController:
 		return c.processes.Restart(providers.ControllerProcess)
 	case target.APIServer:
-		return c.signalAPIServer(syscall.SIGCONT)
+		return c.signal(programs.APIServerName, syscall.SIGCONT)
+	case target.GatewayProxy:
+		return c.signal(providers.ProxyProcess, syscall.SIGCONT)
 	}
 	return fmt.Errorf("unknown component %q", component)
 }
 
-func (c *Cluster) signalAPIServer(signal os.Signal) error {
-	server, err := c.processes.Get(programs.APIServerName)
+func (c *Cluster) signal(name string, signal os.Signal) error {
+	server, err := c.processes.Get(name)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 
 const (
 	apiServerProcess = "kube-apiserver"
+	proxyProcess     = "envoy"
 	// The kernel keeps 15 characters of a process's name.
 	rolloutsProcess = "rollouts-contro"
 	// pluginCopy is under the controller's working folder.
@@ -35,6 +36,8 @@ func (c *Cluster) Interrupt(ctx context.Context, component target.Component) err
 		return c.signal(ctx, pluginProcess, "KILL")
 	case target.APIServer:
 		return c.signal(ctx, apiServerProcess, "STOP")
+	case target.GatewayProxy:
+		return c.signal(ctx, proxyProcess, "STOP")
 	case target.RolloutsController:
 		return c.stop(ctx, c.rollouts.Controller)
 	case target.GatewayController:
@@ -50,6 +53,8 @@ func (c *Cluster) Restore(ctx context.Context, component target.Component) error
 		return nil
 	case target.APIServer:
 		return c.signal(ctx, apiServerProcess, "CONT")
+	case target.GatewayProxy:
+		return c.signal(ctx, proxyProcess, "CONT")
 	case target.RolloutsController:
 		return c.resume(ctx, c.rollouts.Controller)
 	case target.GatewayController:

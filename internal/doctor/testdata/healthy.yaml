@@ -67,7 +67,7 @@ spec:
 status:
   parents:
     - parentRef: {name: edge}
-      controllerName: gateway.example/controller
+      controllerName: istio.io/gateway-controller
       conditions:
         - {type: Accepted, status: "True", reason: Accepted, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-01T00:00:00Z"}
         - {type: ResolvedRefs, status: "True", reason: ResolvedRefs, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-01T00:00:00Z"}

@@ -118,8 +118,8 @@ func (p *planner) pluginSettings(raw json.RawMessage) (json.RawMessage, error) {
 		switch {
 		case strings.EqualFold(name, "namespace"):
 			settings[name] = json.RawMessage(asJSON(p.namespace(p.config.Namespace)))
-		case strings.EqualFold(name, "propagationDelay") && p.config.PropagationDelay > maxPropagationDelay:
-			p.changed("propagationDelay is %s, not %s", maxPropagationDelay, p.config.PropagationDelay)
+		case strings.EqualFold(name, "propagationDelay") && ptr.Deref(p.config.PropagationDelay, 0) > maxPropagationDelay:
+			p.changed("propagationDelay is %s, not %s", maxPropagationDelay, *p.config.PropagationDelay)
 			settings[name] = json.RawMessage(asJSON(maxPropagationDelay.String()))
 		}
 	}

@@ -230,8 +230,12 @@ func (p *planner) holds(namespace string, rule gatewayv1.HTTPRouteRule, service 
 // owns reports whether a rule must follow the Rollout's weights. It goes by the documented contract and not by the
 // plugin's code, so that any plugin is held to it.
 func (p *planner) owns(r *Route, rule gatewayv1.HTTPRouteRule) bool {
-	return r.Managed && !slices.Contains(r.Fixed, ptr.Deref(rule.Name, "")) &&
-		p.holds(r.Namespace, rule, p.Stable) && (p.OnDemand || p.holds(r.Namespace, rule, p.Canary))
+	holds := func(rule gatewayv1.HTTPRouteRule, service string) bool {
+		return r.Managed && !slices.Contains(r.Fixed, ptr.Deref(rule.Name, "")) && p.holds(r.Namespace, rule, service)
+	}
+	declares := func(rule gatewayv1.HTTPRouteRule) bool { return holds(rule, p.Canary) }
+	onDemand := p.config.OnDemand || !p.config.Declared && p.source.Spec.Strategy.Canary.PingPong == nil && !slices.ContainsFunc(r.Spec.Rules, declares)
+	return holds(rule, p.Stable) && (onDemand || declares(rule))
 }
 
 func (p *planner) moveRoutes() {

@@ -14,7 +14,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/rehearse/derive"
-	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
@@ -38,6 +37,8 @@ type Target struct {
 	Others traffic.Split
 
 	at derive.Place
+	// ownWeight is what the rule gives the Rollout beside others.
+	ownWeight float64
 }
 
 // Mirror is a request that a mirror step must copy.
@@ -61,13 +62,9 @@ func (p *Plan) Split(t Target, s State, stable, canary string) traffic.Split {
 		split[arm] += float64(weight)
 		split[stable] -= float64(weight)
 	}
-	// A third backend keeps its weight, beside a sum that is 100 at rest and on the Rollout's scale in a canary.
-	sum := 100.0
-	if split[stable] != most {
-		sum = min(most*float64(p.config.WeightScale), float64(cmp.Or(p.config.MaxWeight, config.DefaultMaxWeight)))
-	}
+	// A step divides only the part that the manifest gives the Rollout.
 	for who := range split {
-		split[who] *= sum / most
+		split[who] *= cmp.Or(t.ownWeight, 100) / most
 	}
 	maps.Copy(split, t.Others)
 	maps.DeleteFunc(split, func(_ string, weight float64) bool { return weight <= 0 })
@@ -87,6 +84,12 @@ func (p *planner) findTargets() error {
 	for _, at := range table.Places() {
 		r := attached[at.Route]
 		target := Target{Route: r, Own: p.owns(r, r.Spec.Rules[at.Rule]), at: at}
+		p.OnDemand = p.OnDemand || target.Own && !p.holds(r.Namespace, r.Spec.Rules[at.Rule], p.Canary)
+		for _, ref := range r.Spec.Rules[at.Rule].BackendRefs {
+			if p.answerers[resolve(r.Namespace, ref.Namespace, ref.Name)] == p.source.Name {
+				target.ownWeight += float64(ptr.Deref(ref.Weight, 1))
+			}
+		}
 		var err error
 		if target.Others, err = p.others(target); err == nil {
 			target.Request, err = table.Request(at)
@@ -129,7 +132,7 @@ func (p *planner) nothingToJudge() error {
 			})])
 		}
 	}
-	return fmt.Errorf("no rule of its routes follows it: list both Service %s and Service %s in one, within any ruleName", p.Stable, p.Canary)
+	return fmt.Errorf("no rule of its routes follows it: list Service %s in one, within any ruleName", p.Stable)
 }
 
 // others returns the weights of the apps that may answer a target's rule, or why its answers cannot be judged.

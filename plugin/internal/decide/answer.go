@@ -121,8 +121,11 @@ func (c *Call) checkEffect(step route.Step, outcomes []Outcome) ([]route.Note, e
 		if slices.ContainsFunc(c.Config.Routes, func(r config.Route) bool { return r.HeaderRoutes }) {
 			return nil, nil
 		}
-		// The community plugin passes such a step, so this one must too.
-		return []route.Note{note(route.ReasonStepSkipped, "%s applies to no route: set useHeaderRoutes: true on an entry of httpRoutes or grpcRoutes", step)}, nil
+		err := fmt.Errorf("%s applies to no route: set useHeaderRoutes: true on an entry of httpRoutes or grpcRoutes", step)
+		if c.othersMayRouteHeaders() {
+			return []route.Note{note(route.ReasonStepSkipped, "%v", err)}, nil
+		}
+		return []route.Note{note(reasonStepRefused, "%v", err)}, err
 	case !slices.ContainsFunc(c.steps, func(s route.Step) bool { return s.Name == step.Name && s.Percent != 0 }),
 		slices.ContainsFunc(outcomes, func(o Outcome) bool { return slices.Contains(o.Mirrored, step.Name) }):
 		return nil, nil

@@ -11,9 +11,6 @@ const (
 	// readinessLead is for an endpoint that may just have turned ready, which Envoy holds back for a second
 	// (update_merge_window). The other second is for a busy Istio, which passes it on only at its next quiet moment.
 	readinessLead = 2 * time.Second
-	// drainLead lets a gateway stop using a Service before its pods go. Istio sends both changes in one push if they
-	// come together, the endpoints first.
-	drainLead = time.Second + endpointsLead
 )
 
 // endpointQuery asks for pods of a revision behind a Service. With no revision, any pod will do.
@@ -71,7 +68,7 @@ func (p *planning) checkBackends() {
 	}
 	raises := p.Route.Share(p.Subject) > p.Live.Share(p.Subject) || p.RulesAfter > p.RulesBefore
 	if raises && !p.lowersCanary() && p.Phase.Forward() && p.Config.VerifyWeight {
-		if why := p.Live.Unresolved(p.Subject.Canary); why != "" {
+		if why := p.Live.Unresolved(p.Subject.Namespace, p.Subject.Canary); why != "" {
 			// Some gateways say so of a Service with no endpoints, and take a moment to see its first one.
 			p.putOff(Wait{
 				Cause: causeUnresolved, Since: p.history.since("unresolved", p.now), Blocks: !p.verifyHolds(),
@@ -135,21 +132,4 @@ func (p *planning) waitFor(q endpointQuery) (wait Wait, waits bool) {
 		}
 	}
 	return wait, p.now.Before(wait.Until)
-}
-
-// drain is the wait after a write that leaves a Service whose pods the controller removes as soon as it may.
-func (c *Call) drain(o Outcome, now time.Time) (wait Wait, waits bool) {
-	since := o.changedAt()
-	wait = Wait{Cause: causeDrain, Since: since, Until: since.Add(drainLead), Blocks: !c.verifyHolds()}
-	service := o.Subject.Stable
-	switch {
-	case c.Method != SetWeight || !now.Before(wait.Until):
-		return Wait{}, false
-	case c.emptiesCanary():
-		service = o.Subject.Canary
-	case !c.dynamicStable() || c.Split.Idle():
-		return Wait{}, false
-	}
-	wait.Message = fmt.Sprintf("%s waits for the gateway to leave Service %s before its pods go", o.Target, service)
-	return wait, !o.Live.Weighs(o.Subject, service)
 }

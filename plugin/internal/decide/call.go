@@ -36,6 +36,7 @@ const (
 	reasonAbortStalls       = "AbortStalls"
 	reasonWeightAdjusted    = "WeightAdjusted"
 	reasonStopped           = "StoppedByHand"
+	reasonReferenceRemoved  = "ReferenceRemoved"
 	ReasonHeld              = "RolloutHeld"
 	ReasonLoopSlowed        = "AbortLoopSlowed"
 )
@@ -107,7 +108,7 @@ func New(req Request, facts Facts) (*Call, error) {
 		c.Notes = append(c.Notes, note(reasonConfigIgnored, "plugin config: %s", warning))
 	}
 	if c.Method == SetWeight {
-		c.Split = new(c.splitAt(c.Weight))
+		c.Split = &route.Split{Max: maxTrafficWeight(c.Rollout), Canary: int64(c.Weight)}
 		c.Split.Experiments = c.destinations(c.Experiments)
 		c.noteStalledAbort()
 	}
@@ -125,7 +126,10 @@ func (c *Call) dynamicStable() bool {
 }
 
 // Subject describes the Rollout to package route, for a route with the given ruleName setting.
-func Subject(ro *v1alpha1.Rollout, cfg config.Config, ruleNames []string) route.Subject {
+func Subject(ro *v1alpha1.Rollout, cfg config.Config, live *route.Route, ruleNames []string) route.Subject {
 	stable, canary := config.Services(ro)
-	return route.Subject{Namespace: ro.Namespace, Name: ro.Name, Stable: stable, Canary: canary, RuleNames: ruleNames, OnDemand: cfg.OnDemand}
+	s := route.Subject{Namespace: ro.Namespace, Name: ro.Name, Stable: stable, Canary: canary, RuleNames: ruleNames}
+	strategy := ro.Spec.Strategy.Canary
+	s.OnDemand = cfg.OnDemand || !cfg.Declared && strategy.PingPong == nil && live.Undeclared(s, additions(strategy.Steps))
+	return s
 }

@@ -26,8 +26,10 @@ type Facts interface {
 	Neighbours(kind config.Kind, namespace string) ([]*route.Route, error)
 	// RequireFeatures returns an error unless the Gateway's class lists all the features.
 	RequireFeatures(gateway route.Parent, features ...string) error
-	// RequireController returns an error unless the Gateway's class has one of the controllers.
-	RequireController(gateway route.Parent, controllers ...string) error
+	// Gateway returns the zero value for one that cannot be read.
+	Gateway(parent route.Parent) route.Gateway
+	// TrafficPolicies returns those of a namespace, or none where they cannot be read.
+	TrafficPolicies(namespace string) []route.TrafficPolicy
 	// Attempt says which try at its current revision the Rollout is in.
 	Attempt() (route.Attempt, error)
 	// AbortIsDue reports whether the controller will abort for a failed analysis if this reconcile is let through.

@@ -14,6 +14,8 @@ type History struct {
 	wrote     time.Time
 	// accepted is when the gateways were first seen to have that change.
 	accepted time.Time
+	// served is true once they have taken it up without a fault, and repaired if it only undid another writer's.
+	served, repaired bool
 	// repairs counts the repairs in a row that were soon undone.
 	repairs int
 	// stateDropped is true if the API server did not store the annotation.

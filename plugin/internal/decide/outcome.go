@@ -6,6 +6,7 @@ import (
 
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/plugin/internal/route"
+	"github.com/trueweight/trueweight/plugin/profile"
 )
 
 // Target is a route to work on.
@@ -30,6 +31,8 @@ type Outcome struct {
 	route.Result
 	Target  Target
 	Subject route.Subject
+	// Profile is what suits all the route's gateways.
+	Profile profile.Profile
 	// Live is the route as it was last read or written.
 	Live *route.Route
 	// Write is true while Route is still to be stored.
@@ -46,6 +49,8 @@ type Outcome struct {
 	Skipped bool
 
 	history *History
+	// provisional is true while the route has a weight that is only there to be changed.
+	provisional bool
 }
 
 // Stored takes in the route that the API server made of the write.
@@ -59,7 +64,7 @@ func (o *Outcome) Stored(stored *route.Route, now time.Time) {
 	}
 	if o.SpecChanged {
 		h.footprint, h.wrote, h.accepted, h.firstSeen = o.Route.Footprint(o.Subject), now, time.Time{}, nil
-		if o.Drifted {
+		if h.served, h.repaired = false, o.Drifted; o.Drifted {
 			h.repairs++
 		}
 	}
@@ -79,6 +84,16 @@ func (o Outcome) AtRest() bool {
 	}
 	_, recorded := o.Live.Record(o.Subject)
 	return !recorded && !o.history.stateDropped && o.Wait == nil
+}
+
+// Followed reports whether the route must be looked at between calls.
+func (o Outcome) Followed() bool {
+	if o.Live == nil {
+		return !o.AtRest()
+	}
+	parked, _ := o.Live.Parked(o.Subject)
+	unanswered := o.Profile.MayFreezeOnSharedPods && !o.Skipped && o.anyParentIs(route.Behind)
+	return !o.AtRest() || o.Due() || parked || unanswered || o.provisional
 }
 
 // changedAt returns when the plugin last changed the route's spec for the Rollout.

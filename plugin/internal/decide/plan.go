@@ -25,20 +25,26 @@ type planning struct {
 // Plan decides what a route should be, and whether to write that now. The steps in denied are left out.
 func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[string]error) Outcome {
 	p := &planning{Call: c, now: c.facts.Now()}
-	p.Outcome = Outcome{Target: t, Subject: Subject(c.Rollout, c.Config, t.RuleNames), Live: live, Skipped: t.Stray, history: history}
+	p.Outcome = Outcome{Target: t, Subject: Subject(c.Rollout, c.Config, live, t.RuleNames), Profile: live.Profile(), Live: live, Skipped: t.Stray, history: history}
 	record, recorded := live.Record(p.Subject)
-	if p.record = record; t.Stray && !recorded && !history.stateDropped {
+	parked, _ := live.Parked(p.Subject)
+	if p.record = record; t.Stray && !recorded && !parked && !history.stateDropped {
 		return p.Outcome
 	}
 	if t.Stray && record.Stable != "" {
-		p.Subject.RuleNames = record.RuleNames
+		p.Subject = Subject(c.Rollout, c.Config, live, record.RuleNames)
 		p.Subject.OnDemand = p.Subject.OnDemand || slices.Contains(record.Added(), p.Subject.Canary)
 	}
-	p.intent = route.Intent{Label: route.Label{Key: c.Config.LabelKey, Value: c.Config.LabelValue}, Now: p.now, AllowNamedCopies: c.Config.AllowNamedRuleCopies}
+	p.intent = route.Intent{
+		Label: route.Label{Key: c.Config.LabelKey, Value: c.Config.LabelValue}, Now: p.now,
+		Profile: p.Profile, Served: history.served, AllowNamedCopies: c.Config.AllowNamedRuleCopies,
+	}
 	p.checkStop()
 	p.chooseSplit()
 	p.chooseSteps(denied)
 	p.chooseSticky(denied)
+	p.chooseParking()
+	p.findHashPolicy()
 	if p.Failed = p.addServices(); p.Failed != nil {
 		return p.Outcome
 	}
@@ -80,6 +86,7 @@ func (p *planning) chooseSteps(denied map[string]error) {
 	default:
 		p.intent.Reached = stepsFor(p.Target, additions(p.reachedSteps()))
 	}
+	p.intent.Reserved = stepsFor(p.Target, p.everyStep())
 	if p.Target.Stray || p.stopped() {
 		return
 	}
@@ -96,6 +103,26 @@ func (p *planning) chooseSteps(denied map[string]error) {
 		}
 		if step.Denied = p.mirrorPermitted(p.Live, *step); step.Denied == nil {
 			step.Denied = p.addNeighbours()
+		}
+	}
+}
+
+// findHashPolicy looks for a policy that would override the weights, on the route or on one of its Gateways.
+func (p *planning) findHashPolicy() {
+	divides := p.intent.Split != nil && !p.intent.Split.Idle() || p.intent.Split == nil && p.Live.Shifted(p.Subject)
+	if !p.Profile.HashPolicies || !divides {
+		return
+	}
+	namespaces := []string{p.Target.Namespace}
+	for _, parent := range p.Live.Parents() {
+		namespaces = append(namespaces, parent.Namespace)
+	}
+	for _, namespace := range namespaces {
+		for _, policy := range p.facts.TrafficPolicies(namespace) {
+			if policy.Hashes(p.Live) {
+				p.intent.HashedBy = policy.String()
+				return
+			}
 		}
 	}
 }

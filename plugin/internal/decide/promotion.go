@@ -3,6 +3,8 @@ package decide
 import (
 	"cmp"
 	"fmt"
+
+	"k8s.io/utils/ptr"
 )
 
 // weightedRevision returns the revision that the route's weights were set for, if that is known.
@@ -37,7 +39,7 @@ func (p *planning) holdsPromotion() bool {
 		case p.dynamicStable():
 			lead = readinessLead // The Service was empty.
 		}
-		wait.Cause, wait.Since, wait.Until = causeDelay, status.since, status.since.Add(max(lead, p.Config.PropagationDelay))
+		wait.Cause, wait.Since, wait.Until = causeDelay, status.since, status.since.Add(max(lead, ptr.Deref(p.Config.PropagationDelay, p.Profile.EndpointLag)))
 		wait.Message = fmt.Sprintf("%s stays on the canary Service for %s (propagationDelay) after Service %s has the promoted pods",
 			p.Target, wait.Until.Sub(wait.Since), stable.service)
 	} else {

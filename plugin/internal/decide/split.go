@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -21,8 +22,13 @@ func replicas(ro *v1alpha1.Rollout) int64 { return max(1, int64(ptr.Deref(ro.Spe
 // atMaximum is true where NotVerified fails the whole reconcile, before any scaling or abort.
 func (c *Call) atMaximum() bool { return c.Method == SetWeight && int64(c.Weight) == c.Split.Max }
 
-func (c *Call) splitAt(weight int32) route.Split {
-	return route.Split{Max: maxTrafficWeight(c.Rollout), Canary: int64(weight), Scale: c.Config.WeightScale, Limit: c.Config.MaxWeight}
+// splitAt uses all the room that the limit leaves where the gateway rounds each pod's weight.
+func (p *planning) splitAt(weight int32) route.Split {
+	split := route.Split{Max: maxTrafficWeight(p.Rollout), Canary: int64(weight), Scale: p.Config.WeightScale, Limit: cmp.Or(p.Config.MaxWeight, p.Profile.Limit())}
+	if split.Scale == 0 && p.Profile.RoundsPerPod {
+		split.Scale = split.Limit / split.Max
+	}
+	return split
 }
 
 // podsFor returns the pods that the controller gives a weight.

@@ -76,11 +76,30 @@ func (c *Call) stepsInForce() []route.Step {
 			inForce[i].Percent, inForce[i].Denied = c.storedPercent(index, step.Name)
 		}
 	}
-	precedence := func(s route.Step) int {
-		return slices.IndexFunc(c.strategy().TrafficRouting.ManagedRoutes, func(m v1alpha1.MangedRoutes) bool { return m.Name == s.Name })
-	}
-	slices.SortStableFunc(inForce, func(a, b route.Step) int { return precedence(a) - precedence(b) })
+	slices.SortStableFunc(inForce, c.byPrecedence)
 	return inForce
+}
+
+// everyStep returns one header step and one mirror step of each name that the Rollout has.
+func (c *Call) everyStep() (each []route.Step) {
+	for _, step := range additions(c.strategy().Steps) {
+		if !slices.ContainsFunc(each, func(s route.Step) bool { return s.Name == step.Name && s.IsMirror() == step.IsMirror() }) {
+			each = append(each, step)
+		}
+	}
+	slices.SortStableFunc(each, c.byPrecedence)
+	return each
+}
+
+func (c *Call) byPrecedence(a, b route.Step) int {
+	managed := ptr.Deref(c.strategy().TrafficRouting, v1alpha1.RolloutTrafficRouting{}).ManagedRoutes
+	return slices.Index(managed, v1alpha1.MangedRoutes{Name: a.Name}) - slices.Index(managed, v1alpha1.MangedRoutes{Name: b.Name})
+}
+
+// othersMayRouteHeaders reports whether a header step may be meant for another of the Rollout's traffic routers.
+func (c *Call) othersMayRouteHeaders() bool {
+	routing := c.strategy().TrafficRouting
+	return c.othersMayMirror() || routing.ALB != nil || routing.Apisix != nil
 }
 
 // othersMayMirror reports whether a mirror step may be meant for another of the Rollout's traffic routers.
@@ -111,34 +130,36 @@ func stepsFor(t Target, steps []route.Step) []route.Step {
 	})
 }
 
-// mirrorPermitted asks the GatewayClass, because some gateways answer 500 to a mirror filter and report no fault.
+// ErrGateway marks a refusal for what a gateway is not known to do.
+var ErrGateway = errors.New("the gateway is not known to")
+
+// mirrorPermitted asks the GatewayClass where the profile does not vouch for mirroring. Some gateways answer 500 to the
+// filter, or copy every request whatever the percentage, and report no fault.
 func (c *Call) mirrorPermitted(live *route.Route, step route.Step) error {
 	if c.Config.AllowMirror {
 		return nil
 	}
-	features := []string{"HTTPRouteRequestMirror"}
+	what, features := "mirror", []string{"HTTPRouteRequestMirror"}
 	if step.Percent != 100 {
-		features = append(features, "HTTPRouteRequestPercentageMirror")
+		what, features = "mirror a percentage", append(features, "HTTPRouteRequestPercentageMirror")
 	}
-	if err := eachGateway(live, func(gateway route.Parent) error { return c.facts.RequireFeatures(gateway, features...) }); err != nil {
-		return fmt.Errorf("%w. Either use a GatewayClass that lists mirroring and let the controller get gateways and gatewayclasses "+
-			"(deploy/rbac-mirror.yaml), or set allowMirror: true if you know that the gateway can mirror", err)
+	if len(live.Parents()) == 0 {
+		return fmt.Errorf("%w %s: the route has no parent", ErrGateway, what)
 	}
-	return nil
-}
-
-// eachGateway returns the first error of a check on the classes of the route's parents.
-func eachGateway(live *route.Route, check func(route.Parent) error) error {
-	parents := live.Parents()
-	if len(parents) == 0 {
-		return errors.New("the route has no parent")
-	}
-	for _, parent := range parents {
-		if !parent.IsGateway() {
-			return fmt.Errorf("%s has no GatewayClass", parent)
+	for _, parent := range live.Parents() {
+		known := live.ProfileOf(parent)
+		if known.Mirror && (step.Percent == 100 || known.MirrorPercent) {
+			continue
 		}
-		if err := check(parent); err != nil {
-			return err
+		err := fmt.Errorf("%s has no GatewayClass", parent)
+		if parent.IsGateway() {
+			err = c.facts.RequireFeatures(parent, features...)
+		}
+		switch {
+		case err != nil && known.Tested:
+			return fmt.Errorf("%w %s: %s has failed at that, and %w. Change or remove the step", ErrGateway, what, known.Name, err)
+		case err != nil:
+			return fmt.Errorf("%w %s: %w. Set allowMirror: true if you know that it can", ErrGateway, what, err)
 		}
 	}
 	return nil

@@ -3,14 +3,11 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/plugin/internal/route"
 )
-
-// cookieControllers are those of the gateways on which the spec sticky-cookie passes. No feature name covers a response
-// header on one backend, and some gateways give it to every route that has the same Service.
-var cookieControllers = []string{"istio.io/gateway-controller", "projectcontour.io/gateway-controller"}
 
 // chooseSticky asks for pins while a canary goes forward, and until its promotion has moved the traffic back.
 // The way back gets none, so they go in its first write.
@@ -24,6 +21,10 @@ func (p *planning) chooseSticky(denied map[string]error) {
 			sticky.Steps = append(sticky.Steps, p.splitAt(*step.SetWeight))
 		}
 	}
+	if cookie := sticky.Cookie; cookie != nil && cookie.Secure == nil {
+		sticky.Cookie = new(*cookie)
+		sticky.Cookie.Secure = new(p.onlyHTTPS())
+	}
 	attempt, attemptErr := p.facts.Attempt()
 	sticky.Attempt = attempt
 	sticky.Denied = cmp.Or(denied[config.StickyRuleName], p.cookiePermitted(), attemptErr, p.addNeighbours())
@@ -31,12 +32,15 @@ func (p *planning) chooseSticky(denied map[string]error) {
 }
 
 func (p *planning) cookiePermitted() error {
-	if cookie := p.Config.Sticky.Cookie; cookie == nil || cookie.AnyGateway || p.Target.Kind != config.HTTPRoute {
+	if cookie := p.Config.Sticky.Cookie; cookie == nil || cookie.AnyGateway || p.Profile.Cookie || p.Target.Kind != config.HTTPRoute {
 		return nil
 	}
-	if err := eachGateway(p.Live, func(gateway route.Parent) error { return p.facts.RequireController(gateway, cookieControllers...) }); err != nil {
-		return fmt.Errorf("the gateway is not known to set a cookie safely: %w. Use sticky.by, which suits every gateway. "+
-			"Or let the controller get gateways and gatewayclasses (deploy/rbac-mirror.yaml), or set sticky.cookie.anyGateway: true", err)
-	}
-	return nil
+	return fmt.Errorf("%w set a cookie safely: use sticky.by, which suits every gateway, or set sticky.cookie.anyGateway: true", ErrGateway)
+}
+
+func (p *planning) onlyHTTPS() bool {
+	parents := p.Live.Parents()
+	return len(parents) > 0 && !slices.ContainsFunc(parents, func(parent route.Parent) bool {
+		return !parent.IsGateway() || !p.facts.Gateway(parent).OnlyHTTPS(parent)
+	})
 }

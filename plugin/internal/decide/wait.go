@@ -3,6 +3,7 @@ package decide
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -53,12 +54,14 @@ func (w Wait) blocksUntil() time.Time {
 // run out during the call counts too, since its write is still to be made.
 func (c *Call) Blocking(p Progress) (wait Wait, until time.Time, blocks bool) {
 	for _, w := range p.Waits {
-		if w.Blocks && c.began.Before(w.blocksUntil()) {
+		if c.blocksFor(w) {
 			return w, w.blocksUntil(), true
 		}
 	}
 	return Wait{}, time.Time{}, false
 }
+
+func (c *Call) blocksFor(w Wait) bool { return w.Blocks && c.began.Before(w.blocksUntil()) }
 
 // verifyHolds reports whether NotVerified is enough to keep the controller from relying on the routes. It holds a
 // setWeight step and the promotion, but no step that completes by itself, and no scaling below the maximum weight.
@@ -77,8 +80,11 @@ func (c *Call) Hold(p Progress) error {
 		case w.Cause == reasonStopped && !c.awaitsPromotion():
 			// Timed pauses and analyses would complete with no traffic.
 			return c.UnlessAborting(errors.New(w.Message))
-		case c.releasesPods():
+		case c.releasesPods() || w.Cause == causeDrain && w.Blocks && !c.blocksFor(w):
 			return c.UnlessAborting(fmt.Errorf("no pod is removed before the gateway has the new weights: %s", w.Message))
+		case c.Method != SetStep || isRemoval(actions(c.Step)[0]) || c.blocksFor(w):
+		case slices.Contains([]string{causeGateway, causeDelay, causeRejected, causeUnresolved}, w.Cause):
+			return c.UnlessAborting(errors.New(w.Message))
 		}
 	}
 	return nil

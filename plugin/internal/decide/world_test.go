@@ -123,7 +123,8 @@ func (*world) Ports(string) ([]corev1.ServicePort, error) {
 func (w *world) StoredSteps() ([]v1alpha1.CanaryStep, error)          { return w.strategy().Steps, nil }
 func (*world) Neighbours(config.Kind, string) ([]*route.Route, error) { return nil, nil }
 func (*world) RequireFeatures(route.Parent, ...string) error          { return nil }
-func (*world) RequireController(route.Parent, ...string) error        { return nil }
+func (*world) Gateway(route.Parent) route.Gateway                     { return route.Gateway{} }
+func (*world) TrafficPolicies(string) []route.TrafficPolicy           { return nil }
 func (*world) Attempt() (route.Attempt, error)                        { return route.Attempt{}, nil }
 func (w *world) AbortIsDue() bool                                     { return w.abortIsDue }
 

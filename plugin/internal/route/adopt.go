@@ -19,7 +19,7 @@ func (p *planner) adopt() {
 	}
 	p.users = slices.DeleteFunc(p.users, func(r rule) bool {
 		for _, step := range p.Reached {
-			recorded := slices.ContainsFunc(p.before.Rules, func(record ruleRecord) bool { return record.Step == step.Name })
+			recorded := slices.ContainsFunc(p.before.Rules, func(record ruleRecord) bool { return record.Step == step.Name && !record.Vacant })
 			if !recorded && written(r, step) {
 				p.own = append(p.own, owned{rule: r})
 				return true

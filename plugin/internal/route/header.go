@@ -126,6 +126,9 @@ func (p *planner) headerRules(step Step) ([]added, error) {
 		if len(matches) == 0 {
 			continue
 		}
+		if err := p.checkNamedCopy(source, "requests with the header"); err != nil {
+			return nil, err
+		}
 		rule.object = source.clone()
 		rule.setChildren("matches", matches)
 		rule.setBackends([]object{p.canaryRef(source)})
@@ -156,7 +159,7 @@ func (p *planner) weighLoneBackends(wanted []added) {
 	free := int64(1)
 	for i, w := range wanted {
 		switch record := p.after.Rules[i]; {
-		case w.mirror || len(w.backends()) > 1:
+		case w.mirror || len(w.backends()) != 1:
 		case len(held[record]) > 0:
 			weigh(w, held[record][0])
 			held[record] = held[record][1:]

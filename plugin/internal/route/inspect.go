@@ -24,13 +24,13 @@ func Inspect(live *Route, subject Subject) (Inspection, error) {
 		p.refuse(err)
 	}
 	p.before = st.Rollouts[p.key()]
-	p.ownership = p.sortRules(live.rules(), st)
+	p.ownership = p.sortRules(p.rules(), st)
 	p.findSources()
 	var found Inspection
 	for _, r := range p.sources {
 		found.Sources = append(found.Sources, RuleInfo{Index: r.index, Name: r.name()})
 	}
-	for _, o := range p.own {
+	for _, o := range slices.DeleteFunc(p.own, func(o owned) bool { return o.record.Vacant }) {
 		found.Copies = append(found.Copies, RuleInfo{Index: o.index, Name: o.name(), Step: o.record.Step})
 	}
 	slices.SortFunc(found.Copies, func(a, b RuleInfo) int { return a.Index - b.Index })

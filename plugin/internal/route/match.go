@@ -174,7 +174,7 @@ func (r rival) losesTo(source, narrowed match) bool {
 func (p *planner) rivals(source rule) []rival {
 	var rivals []rival
 	for _, r := range slices.Concat(p.users, p.foreign) {
-		if r.index == source.index {
+		if r.index == source.index || p.route.vacancyOf(r) != "" {
 			continue
 		}
 		copied := slices.ContainsFunc(p.sources, func(s rule) bool { return s.index == r.index })
@@ -195,7 +195,7 @@ func (p *planner) neighbourRivals() []rival {
 		theirs := view{Subject: p.Subject, route: other}
 		st, _ := other.state() // An unreadable annotation has no records.
 		own := theirs.sortRules(other.rules(), st).own
-		for _, r := range other.rules() {
+		for _, r := range slices.DeleteFunc(theirs.rules(), func(r rule) bool { return other.vacancyOf(r) != "" }) {
 			each := rival{
 				owner: fmt.Sprintf("%s of %s", r, other), winsTies: true, elsewhere: true,
 				copied: slices.Contains(p.Siblings, other.GetName()) && theirs.drives(r),

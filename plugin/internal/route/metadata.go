@@ -20,6 +20,8 @@ func (p *planner) writeMetadata(st state, specChanged bool) {
 		}
 		if !recorded {
 			p.after.baseline = p.route.baseline()
+		} else if specChanged && p.Served {
+			p.after.Sound = p.route.baseline().Sound
 		}
 		st.Rollouts[p.key()] = p.after
 	}

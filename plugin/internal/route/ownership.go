@@ -17,7 +17,7 @@ type ownership struct {
 }
 
 // sortRules finds recorded rules by content. A name must agree too, where the server has kept one.
-// It finds the Rollout's pins without a record too.
+// It finds the Rollout's pins and vacancies without a record too.
 func (v view) sortRules(rules []rule, st state) ownership {
 	o := ownership{users: slices.Clone(rules)}
 	for _, key := range st.keys() {
@@ -39,7 +39,7 @@ func (v view) sortRules(rules []rule, st state) ownership {
 	}
 	// A pin that outlived its record would outlive an abort too.
 	o.users = slices.DeleteFunc(o.users, func(r rule) bool {
-		ours := v.route.isPin(r) && (v.holds(r, v.Stable) || v.holds(r, v.Canary))
+		ours := v.route.isPin(r) && (v.holds(r, v.Stable) || v.holds(r, v.Canary)) || v.route.vacancyOf(r) == digest([]string{v.key()})
 		if ours {
 			o.own = append(o.own, owned{rule: r})
 		}

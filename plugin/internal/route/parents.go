@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/plugin/profile"
 )
 
 // Group is the Gateway API's group.
@@ -49,13 +52,39 @@ func (r *Route) parent(ref object) Parent {
 	}
 }
 
-// Parents returns the parents that the route's spec names now.
+// Parents returns the parents that the route's spec names now. Only its status says which default Gateways it has.
 func (r *Route) Parents() []Parent {
 	var parents []Parent
 	for _, ref := range r.spec().children("parentRefs") {
 		parents = append(parents, r.parent(ref))
 	}
+	if r.usesDefaultGateways() {
+		for _, entry := range r.statusEntries() {
+			if found := r.parent(entry.child("parentRef")); !slices.ContainsFunc(parents, func(p Parent) bool { return p.whole() == found.whole() }) {
+				parents = append(parents, found.whole())
+			}
+		}
+	}
 	return parents
+}
+
+func (r *Route) usesDefaultGateways() bool { return r.spec().text("useDefaultGateways") == "All" }
+
+// ProfileOf returns the profile of the controller that has written the parent's status.
+func (r *Route) ProfileOf(parent Parent) profile.Profile {
+	if r.Kind == config.HTTPRoute && len(r.statusEntries()) == 0 && slices.Contains([]string{"v1beta1", "v1alpha2"}, r.GroupVersionKind().Version) {
+		return profile.Legacy
+	}
+	return profile.For(r.statusOf(parent).controller)
+}
+
+// Profile returns what suits all the route's parents.
+func (r *Route) Profile() profile.Profile {
+	var profiles []profile.Profile
+	for _, parent := range r.Parents() {
+		profiles = append(profiles, r.ProfileOf(parent))
+	}
+	return profile.Strictest(profiles...)
 }
 
 // sharesHosts reports whether the two routes compete for requests by their matches. Where their hostnames

@@ -9,16 +9,19 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trueweight/trueweight/plugin/profile"
 )
 
 // Reasons of the notes that this package gives.
 const (
-	ReasonThirdBackend    = "ThirdBackend"
-	ReasonNamedRuleCopied = "NamedRuleCopied"
-	ReasonRuleOutranked   = "RuleOutranked"
-	ReasonRuleUnnamed     = "RuleUnnamed"
-	ReasonRuleLeftAlone   = "RuleLeftAlone"
-	ReasonStepSkipped     = "RouteStepSkipped"
+	ReasonThirdBackend      = "ThirdBackend"
+	ReasonNamedRuleCopied   = "NamedRuleCopied"
+	ReasonRuleOutranked     = "RuleOutranked"
+	ReasonRuleUnnamed       = "RuleUnnamed"
+	ReasonRuleLeftAlone     = "RuleLeftAlone"
+	ReasonStepSkipped       = "RouteStepSkipped"
+	ReasonWeightsOverridden = "WeightsOverridden"
 )
 
 // Note is something that the Rollout's owner should know, but that stops nothing.
@@ -28,9 +31,18 @@ type Note struct{ Reason, Message string }
 type Intent struct {
 	Label Label
 	Now   time.Time
+	// Profile is what suits all the route's gateways.
+	Profile profile.Profile
+	Parking Parking
+	// HashedBy names a policy that would override the weights.
+	HashedBy string
+	// Served is true if the gateways took up the last change without a fault, so that any since is not its doing.
+	Served bool
 
 	// Split is the wanted division of traffic. Nil leaves the weights as they are.
 	Split *Split
+	// Provisional doubles the weight of a rule at rest, which moves no traffic and gives the gateway a change to report.
+	Provisional bool
 	// Revision is the canary's pod template hash. Empty keeps the recorded one.
 	Revision string
 	// Hold records that a promotion is waiting. It goes with a nil Split.
@@ -48,9 +60,11 @@ type Intent struct {
 	CanaryEmpty bool
 	// Reached are the steps whose unrecorded rules are adopted, and Dormant those whose look-alikes are only reported.
 	Reached, Dormant []Step
+	// Reserved has each step that may ever be in force, in order of precedence.
+	Reserved []Step
 	// Sticky is nil unless clients are to stay on their side.
 	Sticky *Sticky
-	// AllowNamedCopies permits mirror copies and pins of named rules.
+	// AllowNamedCopies permits copies of named rules where a policy could attach to those.
 	AllowNamedCopies bool
 	// Neighbours are other routes that a mirror rule or a pin must not take requests from.
 	Neighbours []*Route
@@ -102,11 +116,12 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	p.before = st.Rollouts[p.key()]
 	p.after = p.before
 	p.after.Stop = intent.Stop
-	rules := wanted.rules()
+	rules := p.rules()
 	p.removeCookies(rules)
+	p.removeApartFilters(rules)
 	p.ownership = p.sortRules(rules, st)
 	p.adopt()
-	p.result.RulesBefore = count(p.own, func(o owned) bool { return !wanted.isPin(o.rule) })
+	p.result.RulesBefore = count(p.own, func(o owned) bool { return !wanted.isPin(o.rule) && wanted.vacancyOf(o.rule) == "" })
 
 	if intent.Split != nil {
 		p.undoSplits()
@@ -133,9 +148,16 @@ func Plan(live *Route, subject Subject, intent Intent) Result {
 	steps := p.stepRules(room)
 	// Pins come last, so that a header step wins a tie with them.
 	copies := slices.Concat(steps, pins)
+	if intent.Profile.FixedOrder {
+		copies = p.keepPlaces(copies)
+	}
 	p.nameRules(copies)
 	p.weighLoneBackends(copies)
 	p.addCookies(copies)
+	p.keepApart(copies)
+	if stateErr == nil {
+		st.setParked(p.key(), p.park())
+	}
 	wanted.setRules(p.placeRules(rules, copies))
 
 	specChanged := !reflect.DeepEqual(live.spec(), wanted.spec())

@@ -3,6 +3,7 @@ package route
 import (
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -95,15 +96,18 @@ func drawIntent(t *rapid.T, s Subject) Intent {
 	headers := func(value string) []v1alpha1.HeaderRoutingMatch {
 		return []v1alpha1.HeaderRoutingMatch{{HeaderName: "x", HeaderValue: &v1alpha1.StringMatch{Prefix: value}}}
 	}
-	for _, step := range []Step{
+	steps := []Step{
 		{Name: "h", Headers: headers("a")}, {Name: "h-1", Headers: headers("a")}, {Name: "Bad_Name", Headers: headers("b")},
 		{Name: "m", Percent: 50, Mirror: []v1alpha1.RouteMatch{{Path: &v1alpha1.StringMatch{Prefix: pick(t, "mirrored", "/", "/a/x")}}}},
-	} {
+	}
+	for _, step := range steps {
 		if rapid.Bool().Draw(t, step.Name) {
 			intent.Steps = append(intent.Steps, step)
 		}
 	}
-	intent.Reached = intent.Steps
+	intent.Reached, intent.Reserved = intent.Steps, steps
+	intent.Profile.FixedOrder, intent.HashedBy = rapid.Bool().Draw(t, "fixedOrder"), pick(t, "hashedBy", "", "a policy")
+	intent.Parking = pick(t, "parking", Parking{}, Parking{}, Parking{Canary: true}, Parking{Canary: true, Stable: true, Freezes: true})
 	if rapid.Bool().Draw(t, "sticky") {
 		intent.Sticky = drawSticky(t)
 	}
@@ -172,12 +176,14 @@ func (w *world) call(s Subject, intent Intent) {
 	for i, owner := range w.owners {
 		was, is := before[i].clone(), after[i].clone()
 		if owner == s.Name {
-			notOurs := func(o object) {
-				r := rule{object: o}
-				r.setBackends(slices.DeleteFunc(r.backends(), func(ref object) bool { return ref.text("name") != "legacy" }))
+			third := func(r rule) float64 {
+				return float64(view{Subject: s, route: w.live}.weight(r, "legacy")) / float64(sum(weightsOf(r.backends())))
 			}
-			notOurs(was)
-			notOurs(is)
+			if math.Abs(third(before[i])-third(after[i])) > 0.001 {
+				w.t.Fatalf("the third backend's share changed from %v to %v", was, is)
+			}
+			delete(was, "backendRefs")
+			delete(is, "backendRefs")
 		}
 		if !reflect.DeepEqual(was, is) {
 			w.t.Fatalf("rule %d changed from %v to %v", i, was, is)
@@ -189,7 +195,8 @@ func (w *world) call(s Subject, intent Intent) {
 	w.checkLimits()
 	w.checkHeaderWeights(s)
 	_, labelled := w.live.GetLabels()["busy"]
-	if changed := !reflect.DeepEqual(w.live.spec(), w.git.spec()); changed && !labelled {
+	st, _ := w.live.state()
+	if changed := !reflect.DeepEqual(w.live.spec(), w.git.spec()); changed && !labelled && len(st.Parked) == 0 {
 		w.t.Fatalf("the route is changed, but has no label: %v", w.live.Object)
 	}
 }
@@ -199,7 +206,7 @@ func (w *world) othersRules(s Subject) []object {
 	var found []object
 	v := view{Subject: s, route: w.live}
 	for _, r := range w.live.rules()[len(w.owners):] {
-		if !v.holds(r, s.Stable) && !v.holds(r, s.Canary) {
+		if !v.holds(r, s.Stable) && !v.holds(r, s.Canary) && w.live.vacancyOf(r) != digest([]string{s.key()}) {
 			found = append(found, r.object)
 		}
 	}
@@ -251,6 +258,49 @@ func TestAnySequenceOfCallsEndsWithTheRouteFromGit(t *testing.T) {
 		}
 		if !reflect.DeepEqual(w.live.Object, w.git.Object) {
 			t.Fatalf("something is left:\n%v\n%v", w.live.Object, w.git.Object)
+		}
+	})
+}
+
+func TestWithAFixedOrderNoRuleChangesItsIndex(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t)
+		// Two Rollouts with a rule each leave room for the places of all their steps.
+		var rules []rule
+		for _, s := range w.subjects {
+			r := rule{object: object{}}
+			r.setChildren("matches", []object{{"path": map[string]any{"type": prefix, "value": "/" + s.Name}}})
+			r.setBackends([]object{backend(s.Stable, idleWeight), backend(s.Canary, 0)})
+			rules = append(rules, r)
+		}
+		w.live.setRules(rules)
+		sticky := pick(t, "sticky", nil, &Sticky{Sticky: config.Sticky{By: &config.ClientID{Header: "user"}}})
+		indexes := func() map[string]int {
+			found := map[string]int{}
+			for _, r := range w.live.rules() {
+				if len(r.backends()) > 0 {
+					// A pin's regex changes with the weight.
+					kind := fmt.Sprint(w.live.matches(r)[0].path, namesOf(r.backends()), w.live.isPin(r), len(r.mirrors()))
+					if !w.live.isPin(r) {
+						kind += fmt.Sprint(w.live.matches(r)[0].headers)
+					}
+					found[kind] = r.index
+				}
+			}
+			return found
+		}
+		for range rapid.IntRange(2, 10).Draw(t, "calls") {
+			s := pick(t, "rollout", w.subjects...)
+			intent := drawIntent(t, s)
+			intent.Profile.FixedOrder, intent.Parking, intent.Sticky = true, Parking{}, sticky
+			intent.Steps = slices.DeleteFunc(intent.Steps, func(step Step) bool { return step.Name == "h-1" })
+			before := indexes()
+			w.store(w.plan(s, intent).Route)
+			for kind, index := range indexes() {
+				if was, had := before[kind]; had && was != index {
+					t.Fatalf("%s moved from %d to %d: %v", kind, was, index, w.live.Object)
+				}
+			}
 		}
 	})
 }

@@ -1,16 +1,12 @@
 package route
 
 import (
-	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/trueweight/trueweight/plugin/config"
 )
-
-// ErrUnrelated marks a route that has no reference to the Rollout's Services at all.
-var ErrUnrelated = errors.New("the route refers to neither Service")
 
 // undoSplits puts the users' rules back to rest, so that what follows is computed from the users' own input.
 func (p *planner) undoSplits() {
@@ -70,20 +66,31 @@ func (p *planner) undoSplit(r rule, record splitRecord) {
 	for service := range record.Added {
 		p.removeRefs(r, []string{service})
 	}
-	switch {
-	case len(record.StableWeights) > 0:
+	if len(record.StableWeights) > 0 {
 		assign(p.refs(r, p.Stable), record.StableWeights)
 		return
-	case len(record.Proportions) > 0 && (p.weight(r, p.Canary) > 0 || len(record.Added) > 0):
-		// Otherwise the rule is at rest already, and a sync from Git may have brought new proportions.
+	}
+	// A sync from Git may have put the rule at rest already, or brought new weights.
+	others, shifted := p.weightedThirds(r), p.weight(r, p.Canary) > 0 || len(record.Added) > 0
+	if len(record.Proportions) > 0 && slices.Equal(weightsOf(others), record.Scaled) && (shifted || !slices.Equal(record.Others, record.Scaled)) {
 		assign(p.refs(r, p.Stable), record.Proportions)
+		assign(p.refs(r, p.Canary), []int64{0})
+		if len(record.Others) > 0 {
+			assign(others, record.Others)
+		}
 	}
 	p.rest(r)
 }
 
-// rest gives stable all of a declared rule's traffic. If the rule lists it twice, the user's weights divide that.
+// rest gives stable all of the Rollout's part of a declared rule. If the rule lists it twice, the user's weights divide that.
 func (p *planner) rest(r rule) {
-	if stable := p.refs(r, p.Stable); len(stable) == 1 || p.weight(r, p.Stable) == 0 {
+	stable, part := p.refs(r, p.Stable), p.weight(r, p.Stable)+p.weight(r, p.Canary)
+	switch {
+	case len(p.weightedThirds(r)) > 0 && part > 0:
+		assign(stable, spread(part, weightsOf(stable)))
+	case len(r.backends()) == 2 && p.Provisional:
+		assign(stable, []int64{2 * idleWeight})
+	case len(stable) == 1 || p.weight(r, p.Stable) == 0:
 		assign(stable, []int64{idleWeight})
 	}
 	assign(p.refs(r, p.Canary), []int64{0})
@@ -116,52 +123,21 @@ func (p *planner) setWeights(r rule, stableWeight, canaryWeight int64) {
 	}
 	assign(canary, spread(canaryWeight, proportions))
 	assign(stable, spread(stableWeight, weightsOf(stable)))
+	mergeTwins(slices.Concat(stable, canary))
 }
 
-// findSources chooses the rules that the Rollout drives, and says why if the route is not fit for it.
-func (p *planner) findSources() {
-	for _, r := range p.users {
-		if !p.drives(r) {
-			continue
+// mergeTwins moves a reference's weight to an earlier one that is the same. Envoy would leave it out of the total.
+func mergeTwins(refs []object) {
+	weightless := func(ref object) object {
+		ref = maps.Clone(ref)
+		delete(ref, "weight")
+		return ref
+	}
+	for i, ref := range refs {
+		if first := slices.IndexFunc(refs, func(o object) bool { return reflect.DeepEqual(weightless(o), weightless(ref)) }); first < i {
+			refs[first]["weight"], ref["weight"] = weightOf(refs[first])+weightOf(ref), int64(0)
 		}
-		if others := p.thirdBackends(r); p.OnDemand && len(others) > 0 {
-			p.refuse(fmt.Errorf("canaryBackend: onDemand cannot share %s with backend %q: "+
-				"leave the rule out with ruleName, or use canaryBackend: declared", r, others[0].text("name")))
-			continue
-		}
-		p.sources = append(p.sources, r)
 	}
-	if len(p.sources) == 0 {
-		p.refuse(p.notFound())
-	}
-}
-
-func (p *planner) thirdBackends(r rule) []object {
-	added := slices.Concat([]string{p.Stable, p.Canary}, p.ExperimentServices, p.before.Added())
-	return slices.DeleteFunc(r.backends(), func(ref object) bool {
-		return slices.ContainsFunc(added, func(service string) bool { return p.refersTo(ref, service) })
-	})
-}
-
-// notFound keeps the phrases that users of the community plugin search for.
-func (p *planner) notFound() error {
-	phrase := "backendRef was not found in " + p.route.Kind.Key()
-	if p.route.Kind != config.HTTPRoute && p.route.Kind != config.GRPCRoute {
-		phrase = "backendRef list was not found in " + p.route.Kind.Key()
-	}
-	which := "no rule"
-	if len(p.RuleNames) > 0 {
-		which = fmt.Sprintf("no rule named in ruleName %q (older CRDs drop rule names)", p.RuleNames)
-	}
-	wanted := fmt.Sprintf("both Services %q and %q", p.Stable, p.Canary)
-	if p.OnDemand {
-		wanted = fmt.Sprintf("Service %q", p.Stable)
-	}
-	err := fmt.Errorf("%s: %s lists %s of namespace %q in its backendRefs", phrase, which, wanted, p.Namespace)
-	if !slices.ContainsFunc(p.users, func(r rule) bool { return p.holds(r, p.Stable) || p.holds(r, p.Canary) }) {
-		return fmt.Errorf("%w; %w", err, ErrUnrelated)
-	}
-	return err
 }
 
 // applySplit writes the weights to one source rule.
@@ -177,9 +153,14 @@ func (p *planner) applySplit(r rule) {
 	weights := split.weights()
 	record := splitRecord{Rule: p.identity(r), Added: map[string]int64{}}
 	refs, stable := r.backends(), p.refs(r, p.Stable)
-	if declared && len(stable) > 1 {
+	others := p.weightedThirds(r)
+	if declared && len(stable)+len(others) > 1 {
 		p.rest(r)
 		record.Proportions = weightsOf(stable)
+	}
+	if len(others) > 0 {
+		record.Others = weightsOf(others)
+		weights = split.beside(p.weight(r, p.Stable), record.Others)
 	}
 	if !declared {
 		record.StableWeights = weightsOf(stable)
@@ -204,21 +185,25 @@ func (p *planner) applySplit(r rule) {
 	}
 	r.setBackends(refs)
 	p.setWeights(r, weights[0], weights[1])
+	assign(others, weights[len(weights)-len(others):])
+	if p.Profile.RemainderToLast && len(refs) > 2 && weightOf(refs[len(refs)-1]) == 0 {
+		assign(refs, round(weightsOf(refs), idleWeight))
+	}
+	for service := range record.Added {
+		record.Added[service] = p.weight(r, service)
+	}
+	if len(others) > 0 {
+		record.Scaled = weightsOf(others)
+		p.noteRealShares(r)
+	}
 	p.after.Splits = append(p.after.Splits, record)
-	p.noteRealShares(r)
 }
 
 func (p *planner) noteRealShares(r rule) {
-	if !slices.ContainsFunc(p.thirdBackends(r), func(ref object) bool { return weightOf(ref) > 0 }) {
-		return
-	}
-	var total int64
-	for _, ref := range r.backends() {
-		total += weightOf(ref)
-	}
+	total := sum(weightsOf(r.backends()))
 	var shares []string
 	for _, ref := range r.backends() {
 		shares = append(shares, fmt.Sprintf("%s %.1f%%", ref.text("name"), 100*float64(weightOf(ref))/float64(total)))
 	}
-	p.note(ReasonThirdBackend, "%s has a backend that is not the Rollout's, so the real shares are %s", r, strings.Join(shares, ", "))
+	p.note(ReasonThirdBackend, "%s has a backend that is not the Rollout's. A step divides only the rest, so the shares are %s", r, strings.Join(shares, ", "))
 }

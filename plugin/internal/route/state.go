@@ -28,6 +28,8 @@ type state struct {
 	Version int `json:"version"`
 	// Rollouts is keyed by namespace/name.
 	Rollouts map[string]Record `json:"rollouts"`
+	// Parked has the same keys.
+	Parked map[string]parkingRecord `json:"parked,omitempty"`
 }
 
 // Record is what one Rollout has changed on a route. It exists only as long as a change does.
@@ -70,6 +72,8 @@ type baseline struct {
 	// Rejecting lists the parents that rejected the route, and Silent those that had written no status.
 	Rejecting []string `json:"rejecting,omitempty"`
 	Silent    []string `json:"silent,omitempty"`
+	// Sound lists the parents that found no fault in the route before the last change.
+	Sound []string `json:"sound,omitempty"`
 }
 
 // Label is an in-progress label. The zero value is no label.
@@ -86,8 +90,12 @@ type splitRecord struct {
 	Added map[string]int64 `json:"added,omitempty"`
 	// StableWeights are the user's own weights, when the user did not declare the canary.
 	StableWeights []int64 `json:"stableWeights,omitempty"`
-	// Proportions are the user's own weights, when the user declared the canary and listed stable more than once.
+	// Proportions are the user's own weights, when the user declared the canary and listed stable more than once,
+	// or beside a third backend.
 	Proportions []int64 `json:"proportions,omitempty"`
+	// Others are the user's weights of the third backends, and Scaled what the plugin made of those.
+	Others []int64 `json:"others,omitempty"`
+	Scaled []int64 `json:"scaled,omitempty"`
 }
 
 // ruleRecord describes a rule that the plugin added.
@@ -98,11 +106,15 @@ type ruleRecord struct {
 	Digest string `json:"digest"`
 	// Pin is true for a rule that keeps clients on their side.
 	Pin bool `json:"pin,omitempty"`
+	// Vacant is true for a rule that only keeps a place.
+	Vacant bool `json:"vacant,omitempty"`
 }
+
+func (r ruleRecord) ofStep() bool { return !r.Pin && !r.Vacant }
 
 // HasRules reports whether the Rollout has header or mirror rules on the route.
 func (r Record) HasRules() bool {
-	return slices.ContainsFunc(r.Rules, func(rule ruleRecord) bool { return !rule.Pin })
+	return slices.ContainsFunc(r.Rules, ruleRecord.ofStep)
 }
 
 func (r Record) active() bool {
@@ -123,18 +135,28 @@ func parseState(annotation string) (state, error) {
 	case err != nil || s.Version != stateVersion:
 		return empty, fmt.Errorf("%w: it is damaged; remove it and apply the route's own manifest again", errState)
 	case s.Rollouts == nil:
-		return empty, nil
+		s.Rollouts = empty.Rollouts
 	}
 	return s, nil
 }
 
 // String encodes the state. No records give the empty string.
 func (s state) String() string {
-	if len(s.Rollouts) == 0 {
+	if len(s.Rollouts)+len(s.Parked) == 0 {
 		return ""
 	}
 	encoded, _ := json.Marshal(s) // Everything in it was decoded from JSON, or is a string, a number or the present time.
 	return string(encoded)
+}
+
+func (s *state) setParked(key string, record parkingRecord) {
+	delete(s.Parked, key)
+	if record.Freezes || len(record.Rules) > 0 {
+		if s.Parked == nil {
+			s.Parked = map[string]parkingRecord{}
+		}
+		s.Parked[key] = record
+	}
 }
 
 func (s state) keys() []string { return slices.Sorted(maps.Keys(s.Rollouts)) }

@@ -39,6 +39,8 @@ type added struct {
 	source rule
 	// mirror and pin mark the copies that serve ordinary requests.
 	mirror, pin bool
+	// vacant marks a rule that only keeps a place.
+	vacant bool
 	// outranks names the rules that lose requests to this one.
 	outranks []string
 }
@@ -89,9 +91,9 @@ func (p *planner) stepRules(reserved []added) []added {
 	return all
 }
 
-// checkNamedCopy keeps ordinary requests from a copy that would shed the policies of its source.
+// checkNamedCopy keeps requests from a copy that would shed the policies of its source.
 func (p *planner) checkNamedCopy(source rule, served string) error {
-	if source.name() == "" || p.AllowNamedCopies {
+	if source.name() == "" || p.AllowNamedCopies || p.Profile.WholeRoutePolicies {
 		return nil
 	}
 	return fmt.Errorf("a policy may target %s by name, and would not cover the copy that serves the %s: "+
@@ -128,7 +130,7 @@ func (p *planner) nameRules(wanted []added) {
 	var fresh []int
 	for i, w := range wanted {
 		delete(w.object, "name")
-		records[i] = ruleRecord{Step: w.step, Digest: p.content(w.rule), Pin: w.pin}
+		records[i] = ruleRecord{Step: w.step, Digest: p.content(w.rule), Pin: w.pin, Vacant: w.vacant}
 		j := slices.IndexFunc(present, func(o owned) bool { return o.record.Step == w.step && o.record.Digest == records[i].Digest })
 		if j < 0 {
 			fresh = append(fresh, i)
@@ -151,13 +153,15 @@ func (p *planner) nameRules(wanted []added) {
 			taken[name] = true
 			w.object["name"], records[i].Name = name, name
 		}
-		if !slices.Contains(p.result.NewSteps, w.step) {
+		if !w.vacant && !slices.Contains(p.result.NewSteps, w.step) {
 			p.result.NewSteps = append(p.result.NewSteps, w.step)
 		}
 	}
 	p.after.Rules = records
 	for i, w := range wanted {
-		p.noteCopy(w, records[i].Name)
+		if !w.vacant {
+			p.noteCopy(w, records[i].Name)
+		}
 	}
 }
 
@@ -167,28 +171,10 @@ func (p *planner) noteCopy(w added, name string) {
 		copied = fmt.Sprintf("the unnamed rule for %q", w.step)
 		p.note(ReasonRuleUnnamed, "%q is not a valid rule name, so its rules have none: use lower-case letters, digits and hyphens", w.step)
 	}
-	if !w.mirror && !w.pin && w.source.name() != "" {
+	if !w.mirror && !w.pin && w.source.name() != "" && !p.Profile.WholeRoutePolicies {
 		p.note(ReasonNamedRuleCopied, "%s is a copy of %s: a policy that targets that rule by name does not cover the copy", copied, w.source)
 	}
 	for _, owner := range w.outranks {
 		p.note(ReasonRuleOutranked, "%s outranks %s: requests for that rule go to the canary if they carry the header", copied, owner)
 	}
-}
-
-// placeRules puts the wanted rules where the Rollout's rules were, and the rest at the end. Surplus places are
-// given up from the end. So other rules move as little as they can: some gateways drop requests when one does.
-func (p *planner) placeRules(live []rule, wanted []added) []rule {
-	var rules []rule
-	for _, r := range live {
-		switch {
-		case !slices.ContainsFunc(p.own, func(o owned) bool { return o.index == r.index }):
-			rules = append(rules, r)
-		case len(wanted) > 0:
-			rules, wanted = append(rules, wanted[0].rule), wanted[1:]
-		}
-	}
-	for _, w := range wanted {
-		rules = append(rules, w.rule)
-	}
-	return rules
 }

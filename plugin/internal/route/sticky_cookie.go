@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
@@ -69,7 +71,7 @@ func (b byCookie) pins(share int64) []pin {
 
 func (b byCookie) line(value string) string {
 	return (&http.Cookie{
-		Name: b.Name, Value: value, Path: b.Path, Domain: b.Domain, MaxAge: int(b.Lifetime.Seconds()), Secure: b.Secure, SameSite: b.SameSite, HttpOnly: true,
+		Name: b.Name, Value: value, Path: b.Path, Domain: b.Domain, MaxAge: int(b.Lifetime.Seconds()), Secure: ptr.Deref(b.Secure, false), SameSite: b.SameSite, HttpOnly: true,
 	}).String()
 }
 

@@ -3,6 +3,7 @@ package route
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -39,7 +40,7 @@ func risingSteps(t *rapid.T) []Split {
 }
 
 // gateway returns the rule that serves a value of the pins' header. Like Kong, it may lower the value first.
-func gateway(t *rapid.T, live *Route, lowers bool) func(value string) rule {
+func gateway(t rapid.TB, live *Route, lowers bool) func(value string) rule {
 	rules := live.rules()
 	var patterns []*regexp.Regexp
 	for _, r := range rules[1:] {
@@ -87,14 +88,54 @@ func TestIDsMoveOnlyToTheCanaryAndHaveTheStepsShare(t *testing.T) {
 	})
 }
 
+// An id that is not pinned counts with the odds of the weights.
+func TestNoFormOfIDSkewsTheShare(t *testing.T) {
+	const clients, alphabet = 3000, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+	random := rand.New(rand.NewPCG(1, 1))
+	text := func(letters string, length int) string {
+		id := make([]byte, length)
+		for i := range id {
+			id[i] = letters[random.IntN(len(letters))]
+		}
+		return string(id)
+	}
+	for name, form := range map[string]struct {
+		id     func(n int) string
+		pinned bool
+	}{
+		"UUID":      {func(int) string { return text(hexDigits, 4) + "-" + text(hexDigits, 12) }, true},
+		"short hex": {func(int) string { return "user_" + text(hexDigits, 8) }, true},
+		"counter":   {func(n int) string { return fmt.Sprint(5000 + n) }, true},
+		"base64":    {func(int) string { return text(alphabet, 24) }, false},
+		"padded":    {func(int) string { return text(alphabet, 22) + "==" }, false},
+		"email":     {func(int) string { return text(alphabet, 8) + "@example.cafe" }, false},
+	} {
+		for revision, weight := range []int64{5, 20, 50, 90} {
+			sticky := &Sticky{Sticky: config.Sticky{By: &config.ClientID{Header: "X-User"}}, Attempt: Attempt{Number: int64(revision)}}
+			live := Plan(plainRoute(), declaredShop, Intent{Split: &Split{Max: 100, Canary: weight}, Sticky: sticky}).Route
+			serve, v, got := gateway(t, live, revision%2 == 0), view{Subject: declaredShop, route: live}, 0.0
+			for n := range clients {
+				id := form.id(n)
+				share := v.share(serve(id))
+				if got += float64(share) / everyone / clients; form.pinned && divides(share) {
+					t.Fatalf("%s: %q is not pinned", name, id)
+				}
+			}
+			if want := float64(weight) / 100; math.Abs(got-want) > 4*math.Sqrt(want*(1-want)/clients) {
+				t.Errorf("%s: the canary has %.3f of the clients at weight %d", name, got, weight)
+			}
+		}
+	}
+}
+
 func TestTheNextAttemptBeginsWithOtherIDs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		id, name := config.ClientID{Header: "X-User", Base: 16}, rapid.String().Draw(t, "rollout")
 		first := Attempt{Number: rapid.Int64Range(0, 1e6).Draw(t, "revision"), Aborts: rapid.Int64Range(0, 2).Draw(t, "aborts")}
 		next := pick(t, "next", Attempt{Number: first.Number + 1}, Attempt{Number: first.Number, Aborts: first.Aborts + 1})
 		a, b := newByID(id, name, first), newByID(id, name, next)
-		if apart := (a.first - b.first + a.buckets) % a.buckets; min(apart, a.buckets-apart) < a.buckets*15/100 {
-			t.Fatalf("the attempts begin at the buckets %d and %d", a.first, b.first)
+		if apart := math.Abs(a.turn - b.turn); min(apart, 1-apart) < 0.15 {
+			t.Fatalf("the attempts begin at %g and %g of the circle", a.turn, b.turn)
 		}
 	})
 }

@@ -17,7 +17,27 @@ func (r *Route) Shifted(s Subject) bool {
 // Weighs reports whether a rule that the Rollout drives gives a Service any weight.
 func (r *Route) Weighs(s Subject, service string) bool {
 	v := view{Subject: s, route: r}
-	return slices.ContainsFunc(r.rules(), func(rl rule) bool { return v.drives(rl) && v.weight(rl, service) > 0 })
+	return slices.ContainsFunc(v.rules(), func(rl rule) bool { return v.drives(rl) && v.weight(rl, service) > 0 })
+}
+
+// Undeclared reports whether none of the user's rules lists the canary. Those of the header steps may have lost their record.
+func (r *Route) Undeclared(s Subject, steps []Step) bool {
+	v := view{Subject: s, route: r}
+	st, _ := r.state()
+	added := slices.Contains(st.Rollouts[s.key()].Added(), s.Canary)
+	return !slices.ContainsFunc(v.sortRules(v.rules(), st).users, func(rl rule) bool {
+		// A sync from Git may declare the canary while the plugin has added it.
+		return v.inScope(rl) && v.holds(rl, s.Canary) && (!added || v.weight(rl, s.Canary) == 0 && !r.EditedByHand()) &&
+			!slices.ContainsFunc(steps, func(step Step) bool { return v.hasHeaders(rl, step) })
+	})
+}
+
+// Provisional reports whether the plugin has left a rule with the weight of Intent.Provisional.
+func (r *Route) Provisional(s Subject) bool {
+	v := view{Subject: s, route: r}
+	return r.RulesManager() == FieldManager && slices.ContainsFunc(r.rules(), func(rl rule) bool {
+		return v.drives(rl) && len(rl.backends()) == 2 && v.weight(rl, s.Stable) == 2*idleWeight
+	})
 }
 
 // Reaches reports whether any rule, whoever's it is, sends requests to one of the Rollout's Services.
@@ -32,7 +52,7 @@ func (r *Route) Share(s Subject) float64 {
 	v := view{Subject: s, route: r}
 	record, _ := r.Record(s)
 	var highest float64
-	for _, rl := range r.rules() {
+	for _, rl := range v.rules() {
 		if total := v.total(rl, record); v.drives(rl) && total > 0 {
 			highest = max(highest, float64(v.weight(rl, s.Canary))/float64(total))
 		}
@@ -44,7 +64,7 @@ func (r *Route) Share(s Subject) float64 {
 func (r *Route) Moved(s Subject) float64 {
 	v := view{Subject: s, route: r}
 	st, _ := r.state()
-	return v.leastMoved(v.sortRules(r.rules(), st).users, st.Rollouts[s.key()])
+	return v.leastMoved(v.sortRules(v.rules(), st).users, st.Rollouts[s.key()])
 }
 
 // leastMoved passes over a rule that has come since the record, unless there is no other.
@@ -75,7 +95,7 @@ func (r *Route) LostRules(s Subject) bool {
 	own := view{Subject: s, route: r}.sortRules(r.rules(), st).own
 	return slices.ContainsFunc(st.Rollouts[s.key()].Rules, func(record ruleRecord) bool {
 		edited := record.Name != "" && slices.ContainsFunc(r.rules(), func(rl rule) bool { return rl.name() == record.Name })
-		return !record.Pin && !edited && !slices.ContainsFunc(own, func(o owned) bool { return o.record == record })
+		return record.ofStep() && !edited && !slices.ContainsFunc(own, func(o owned) bool { return o.record == record })
 	})
 }
 
@@ -105,7 +125,7 @@ func (r Record) Added() (services []string) {
 func (r *Route) Footprint(s Subject) string {
 	v := view{Subject: s, route: r}
 	var parts []string
-	for _, rl := range r.rules() {
+	for _, rl := range v.rules() {
 		if v.holds(rl, s.Stable) || v.holds(rl, s.Canary) {
 			parts = append(parts, fmt.Sprint(map[string]int64{s.Stable: v.weight(rl, s.Stable), s.Canary: v.weight(rl, s.Canary)}))
 		}

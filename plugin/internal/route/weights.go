@@ -42,10 +42,30 @@ func (s Split) weights() []int64 {
 		weights = append(weights, max(0, d.Weight))
 	}
 	weights[0] = max(0, s.Max-sum(weights))
-	for i := range weights {
-		weights[i] *= max(1, s.Scale)
+	return fit(multiply(weights, max(1, s.Scale), 1), s.limit())
+}
+
+func (s Split) limit() int64 { return cmp.Or(s.Limit, config.DefaultMaxWeight) }
+
+// beside divides only the Rollout's own part of a rule, and appends the third backends' weights. Those keep their
+// shares, and their numbers too unless the division needs larger ones.
+func (s Split) beside(own int64, others []int64) []int64 {
+	weights := s.weights()
+	whole := sum(weights)
+	weights = slices.Concat(multiply(weights, own, 1), multiply(others, whole, 1))
+	weights = multiply(weights, 1, gcd(append(slices.Clip(weights), whole)...))
+	if s.Scale > 1 {
+		weights = multiply(weights, max(1, s.limit()/sum(weights)), 1)
 	}
-	return fit(weights, cmp.Or(s.Limit, config.DefaultMaxWeight))
+	return fit(weights, s.limit())
+}
+
+func multiply(weights []int64, times, over int64) []int64 {
+	scaled := make([]int64, len(weights))
+	for i, w := range weights {
+		scaled[i] = w * times / over
+	}
+	return scaled
 }
 
 // fit scales weights down to a sum of at most limit. It keeps the shares exact where it can, and never
@@ -55,23 +75,22 @@ func fit(weights []int64, limit int64) []int64 {
 	if total <= limit {
 		return weights
 	}
-	var divisor int64
-	for _, w := range weights {
-		divisor = gcd(divisor, w)
+	if divisor := gcd(weights...); total/divisor <= limit {
+		return multiply(weights, limit/(total/divisor), divisor)
 	}
-	if parts := total / divisor; parts <= limit {
-		for i := range weights {
-			weights[i] = weights[i] / divisor * (limit / parts)
-		}
-		return weights
-	}
+	return round(weights, limit)
+}
+
+// round scales weights to just that sum, and none to nothing.
+func round(weights []int64, to int64) []int64 {
+	rounded, total := make([]int64, len(weights)), sum(weights)
 	for i, w := range weights {
 		if w > 0 {
-			weights[i] = max(1, int64(float64(w)/float64(total)*float64(limit)+0.5))
+			rounded[i] = max(1, int64(float64(w)/float64(total)*float64(to)+0.5))
 		}
 	}
-	weights[slices.Index(weights, slices.Max(weights))] -= sum(weights) - limit
-	return weights
+	rounded[slices.Index(rounded, slices.Max(rounded))] -= sum(rounded) - to
+	return rounded
 }
 
 // spread divides a weight in the given proportions, or evenly if they are all zero. The parts add up to it exactly.
@@ -93,9 +112,11 @@ func sum(weights []int64) (total int64) {
 	return total
 }
 
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
+func gcd(numbers ...int64) (divisor int64) {
+	for _, n := range numbers {
+		for n != 0 {
+			divisor, n = n, divisor%n
+		}
 	}
-	return a
+	return divisor
 }

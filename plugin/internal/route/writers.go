@@ -34,6 +34,11 @@ func (r *Route) StatusWrittenAt() time.Time {
 	return r.lastWrite(func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" }).Time.Time
 }
 
+// WrittenAt returns the second in which the plugin last wrote the route, or the zero time.
+func (r *Route) WrittenAt() time.Time {
+	return r.lastWrite(func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == FieldManager }).Time.Time
+}
+
 func (r *Route) lastWrite(which func(metav1.ManagedFieldsEntry) bool) metav1.ManagedFieldsEntry {
 	last := metav1.ManagedFieldsEntry{Time: &metav1.Time{}}
 	for _, entry := range r.GetManagedFields() {

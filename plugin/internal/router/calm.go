@@ -26,11 +26,11 @@ type loop struct {
 	refused int
 }
 
-// calmLoop slows the loop that decide.Loop describes, without keeping one of the controller's workers for it.
+// calmLoop slows the loop that decide.Loop describes. It keeps one of the controller's workers for a second at the most.
 //
 // A reconcile with nothing new to do gets an error, and a few of those in a row lengthen the delay with which the
 // controller queues the Rollout. The next one is let through once its own writes have been queued with that delay. Its
-// success resets the delay, so the loop rests for seconds, and yet a retry, a new revision or the scale-down is seen at once.
+// success resets the delay, so the loop rests for seconds, and yet the scale-down is not delayed.
 func (p *pass) calmLoop(ctx context.Context) error {
 	state, loops := p.call.Loop()
 	if !loops {

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -75,6 +74,7 @@ func (f *facts) dependOn(resource, name, version string) {
 
 func (f *facts) Endpoints(service, revision string) (decide.Endpoints, error) {
 	return lookUp(f, "endpoints "+service+" "+revision, func(ctx context.Context) (decide.Endpoints, error) {
+		f.dependOn(kube.EndpointSlices, service, "")
 		return f.kube.Endpoints(ctx, f.ro, service, revision)
 	})
 }
@@ -105,18 +105,37 @@ func (f *facts) Neighbours(kind config.Kind, namespace string) ([]*route.Route, 
 	})
 }
 
-func (f *facts) class(gateway route.Parent) (kube.Class, error) {
-	return lookUp(f, fmt.Sprint("class ", gateway), func(ctx context.Context) (kube.Class, error) { return f.kube.Class(ctx, gateway) })
-}
-
 func (f *facts) RequireFeatures(gateway route.Parent, features ...string) error {
-	class, err := f.class(gateway)
-	return cmp.Or(err, class.RequireFeatures(features))
+	_, err := lookUp(f, fmt.Sprint("features ", gateway, features), func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, f.kube.RequireFeatures(ctx, gateway, features)
+	})
+	return err
 }
 
-func (f *facts) RequireController(gateway route.Parent, controllers ...string) error {
-	class, err := f.class(gateway)
-	return cmp.Or(err, class.RequireController(controllers))
+func (f *facts) Gateway(parent route.Parent) route.Gateway {
+	gateway, err := lookUpIfAllowed(f, "gateway "+parent.Namespace+"/"+parent.Name, func(ctx context.Context) (route.Gateway, error) {
+		return f.kube.Gateway(ctx, parent)
+	})
+	gateway.Missing = apierrors.IsNotFound(err)
+	return gateway
+}
+
+func (f *facts) TrafficPolicies(namespace string) []route.TrafficPolicy {
+	policies, _ := lookUpIfAllowed(f, "policies "+namespace, func(ctx context.Context) ([]route.TrafficPolicy, error) {
+		return f.kube.TrafficPolicies(ctx, namespace)
+	})
+	return policies
+}
+
+// lookUpIfAllowed is for what takes an optional right, and does not ask again soon for what it has been refused.
+func lookUpIfAllowed[T any](f *facts, key string, read func(context.Context) (T, error)) (found T, err error) {
+	if _, refused := f.forbidden.get(key); refused {
+		return found, nil
+	}
+	if found, err = lookUp(f, key, read); apierrors.IsForbidden(err) {
+		f.forbidden.set(key, struct{}{})
+	}
+	return found, err
 }
 
 func (f *facts) Attempt() (route.Attempt, error) {

@@ -57,7 +57,7 @@ func (p *pass) run(ctx context.Context, req decide.Request) {
 			p.Metrics.FailedWrites.Inc()
 		}
 		if o.Target.Name != "" && (o.Live != nil || o.Missing != nil) {
-			p.memory.route(o.Target).changed = !o.AtRest()
+			p.memory.route(o.Target).changed = o.Followed()
 		}
 	}
 	p.remember()

@@ -61,6 +61,8 @@ type Router struct {
 
 	// warned holds the Events sent lately.
 	warned *recent[struct{}]
+	// forbidden holds the optional reads that were refused lately.
+	forbidden *recent[struct{}]
 	// unchanged holds each pass of SetWeight that wrote nothing, for the VerifyWeight that follows at once.
 	unchanged *recent[*pass]
 	// failedChecks holds when each analysis was found to have failed, and reconcileFailed those that the controller knows of.
@@ -78,7 +80,7 @@ func New(ctx context.Context, opts Options) *Router {
 	const long = 10 * time.Minute
 	r := &Router{
 		Options: opts, ctx: ctx, blocked: make(chan struct{}, maxBlocked),
-		warned: newRecent[struct{}](long), unchanged: newRecent[*pass](time.Second),
+		warned: newRecent[struct{}](long), forbidden: newRecent[struct{}](time.Minute), unchanged: newRecent[*pass](time.Second),
 		failedChecks: newRecent[time.Time](long), reconcileFailed: newRecent[struct{}](long),
 		turned: newRecent[string](time.Minute), loops: newRecent[loop](loopLifetime),
 	}

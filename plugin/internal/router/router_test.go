@@ -47,6 +47,11 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 
 const manifests = `
 apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: gw, namespace: default}
+spec: {gatewayClassName: any, listeners: [{name: web, port: 80, protocol: HTTP}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: %[1]s, namespace: default}
 spec:

@@ -26,17 +26,21 @@ const (
 	RouteStatus Feature = "route-status"
 	// SeparateProxy means that traffic keeps flowing while the gateway's controller is stopped.
 	SeparateProxy Feature = "separate-proxy"
+	// EnvoyProxy means that the proxy is a single Envoy, which a spec can freeze.
+	EnvoyProxy Feature = "envoy-proxy"
 	// CoreGroup means that a reference to a Service may give its group as "core".
 	CoreGroup Feature = "core-group"
 	// IdleBackendStatus means that the route's status reports a missing port of a backend whose weight is 0.
 	IdleBackendStatus Feature = "idle-backend-status"
 	// BackendCookie means that each backend of a rule can add a Set-Cookie header of its own, on that rule alone.
 	BackendCookie Feature = "backend-cookie"
+	// RulePolicies means that the gateway has policies which attach to a rule by its name.
+	RulePolicies Feature = "rule-policies"
 )
 
 // Gateway lists the features that depend on the gateway, and that our own specs need.
 func Gateway() []Feature {
-	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy, CoreGroup, IdleBackendStatus, BackendCookie}
+	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy, CoreGroup, IdleBackendStatus, BackendCookie, RulePolicies, EnvoyProxy}
 }
 
 // Features that the Rollouts controller offers to plugins only in some versions.
@@ -49,7 +53,7 @@ const (
 	StepwiseAbort Feature = "stepwise-abort"
 )
 
-// MirrorListed means that the GatewayClass says that it can mirror, which the plugin asks for unless allowMirror is set.
+// MirrorListed means that the GatewayClass or the plugin's profile says that it can mirror, so that no allowMirror is needed.
 const MirrorListed Feature = "mirroring-in-supportedFeatures"
 
 // Mesh means that routes have a Service as their parent, and that the HTTP listener is a client's sidecar, which takes

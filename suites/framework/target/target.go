@@ -71,13 +71,14 @@ const (
 	Plugin             Component = "plugin"
 	RolloutsController Component = "rollouts-controller"
 	GatewayController  Component = "gateway-controller"
+	GatewayProxy       Component = "gateway-proxy"
 	APIServer          Component = "api-server"
 )
 
 // Faults disturbs the cell. Only specs that run alone use it.
 type Faults interface {
 	// Interrupt takes a component away, and fails if it was not running. The plugin is killed, the two
-	// controllers are stopped, and the API server is frozen with its connections open.
+	// controllers are stopped, and the API server and a proxy that is Envoy are frozen with their connections open.
 	Interrupt(ctx context.Context, component Component) error
 	// Restore brings an interrupted component back. The plugin needs none: the controller starts it again.
 	Restore(ctx context.Context, component Component) error
