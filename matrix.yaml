@@ -166,7 +166,7 @@ knownIssues:
     atMost: 10
     reason: >-
       Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
-      that meets a header rule or a sticky rule just as it is added, moved or removed can get 503.
+      that meets a header rule or a sticky rule just as it is added or removed can get 503.
   - spec: mirror
     check: failed-requests
     provider: envoy
@@ -218,5 +218,4 @@ setAside:
   - attempt: 20261230-095732-2ae5fc
     reason: >-
       Envoy Gateway on Gateway API v1.7.1 standard. A new mirror rule answered 503 for 9 s, just after a header step had moved another
-      route's sticky rules. A busy Envoy can then take no new rule for 15 s, with or without a plugin. No known issue excuses this,
-      so it can fail any run. docs/providers/envoy.md has the cause.
+      route's sticky rules. A busy Envoy can then take no new rule for 15 s. The plugin now keeps its rules in their places.

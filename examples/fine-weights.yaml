@@ -1,5 +1,4 @@
-# Half a percent first. maxWeight keeps the written weights within what the AWS Load Balancer Controller accepts.
-# Kong rounds weights per pod and needs larger numbers, so there replace it with `weightScale: 50`.
+# Half a percent first.
 apiVersion: v1
 kind: Service
 metadata:
@@ -57,7 +56,6 @@ spec:
         plugins:
           argoproj-labs/gatewayAPI:
             httpRoute: demo
-            maxWeight: 999
       steps:
         - setWeight: 5
         - pause: {}

@@ -1,7 +1,5 @@
 # The canary gets a copy of half the GET requests, and its answers are discarded. Needs Argo Rollouts 1.10.
-# It needs deploy/rbac-mirror.yaml too. The plugin refuses the step unless the GatewayClass says that it can mirror,
-# because some gateways answer 500 to every request of a rule that has a mirror filter. Envoy Gateway and Istio can
-# mirror but do not say so: there, add allowMirror: true beside httpRoute.
+# The plugin refuses the step on a gateway that is not known to mirror: see docs/gateways.md.
 apiVersion: v1
 kind: Service
 metadata:

@@ -54,7 +54,6 @@ spec:
         plugins:
           argoproj-labs/gatewayAPI:
             httpRoute: demo
-            canaryBackend: onDemand
       steps:
         - setWeight: 20
         - pause: {}

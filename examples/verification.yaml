@@ -1,4 +1,4 @@
-# Each weight step waits 10 s after the gateway has accepted it, for a load balancer that lags behind its status.
+# Each weight step waits 10 s after the gateway has accepted it, for an unlisted gateway that lags behind its status.
 # After promotion, traffic stays on the canary Service for up to 2 minutes, until the stable Service has the new pods.
 apiVersion: v1
 kind: Service

@@ -116,12 +116,20 @@ func TestKongLosesItsIdleReferenceOnlyOnceItHasFrozen(t *testing.T) {
 			r.endpoints("stable", "v2")
 			r.endpoints("canary", "v2")
 			web := r.httpRoute("web", paired, `{matches: [{path: {value: /admin}}], backendRefs: [{name: stable, port: 80}]}`).on(kong)
-			r.ok(r.setWeight(100))
+			r.Eventually(func() []string { r.ok(r.setWeight(100)); return web.describe() }, "1m").Should(ContainElement("stable=0 canary=65500"))
 			r.promoted()
 			r.Eventually(func() []string { r.ok(r.setWeight(0)); return web.describe() }, "1m").Should(ContainElement("stable=100 canary=0"))
 			web.report(accepts("gw", "Programmed="+programmed))
 			r.reach(0)
 			web.expect(want, "stable=1")
+			if programmed != "True" {
+				web.report(accepts("gw", "Programmed=True"))
+				r.Eventually(web.describe, "1m").Should(ContainElement("stable=200 canary=0"), "it is asked once more")
+				web.report(accepts("gw", "Programmed=Unknown"))
+				r.Eventually(web.describe, "1m").Should(ContainElement(want))
+				web.report(accepts("gw", "Programmed=True"))
+				web.expectNoWrite(func() { r.reach(0) })
+			}
 
 			r.ro.Status.CurrentPodHash = "v1"
 			r.endpoints("canary", "v1")
@@ -142,6 +150,28 @@ func TestKongIsAskedBeforeAnothersEditCountsAsAFreeze(t *testing.T) {
 	r.Eventually(web.describe, "1m").Should(Equal([]string{"stable=200 canary=0"}))
 	web.report(accepts("gw", "Programmed=True"))
 	r.Eventually(web.describe, "1m").Should(Equal([]string{"stable=100 canary=0"}))
+	web.expectAsApplied()
+}
+
+func TestKongIsAskedAtANewRolloutsFirstPodAndAgainAfterOneFreeze(t *testing.T) {
+	r := newRig(t, `httpRoute: web`).another("new").promoted()
+	r.pods("v2", 0)
+	r.endpoints("new-stable")
+	r.endpoints("new-canary")
+	web := r.httpRoute("web", ruleOf("new")).on(kong)
+	web.expectNoWrite(func() { r.ok(r.removeRoutes()) })
+	r.endpoints("new-stable", "v2")
+	r.endpoints("new-canary", "v2")
+	r.slice("new-canary", "v2", true)
+	r.Eventually(web.describe, "1m").Should(Equal([]string{"new-stable=200 new-canary=0"}))
+	web.report(accepts("gw", "Programmed=Unknown"))
+	r.Eventually(web.describe, "1m").Should(Equal([]string{"new-stable=100"}))
+
+	// It was only restarting.
+	for _, weight := range []string{"200", "100"} {
+		web.report(accepts("gw", "Programmed=True"))
+		r.Eventually(web.describe, "1m").Should(Equal([]string{"new-stable=" + weight + " new-canary=0"}))
+	}
 	web.expectAsApplied()
 }
 
@@ -293,6 +323,8 @@ spec:
 		r.ok(r.setWeight(5))
 		r.Expect(web.rules()[0].BackendRefs[1].Filters).To(HaveLen(filters), targets)
 	}
+	hash(`targetRefs: [{kind: Gateway, name: gw, sectionName: https}]`)
+	r.ok(r.setWeight(5))
 	hash(`targetRef: {kind: Gateway, name: gw}`)
 	r.Expect(r.setWeight(20)).To(says("TCPRoute", "by-user overrides the weights"))
 	db.expect("stable=95 canary=5")

@@ -3,6 +3,7 @@ package plugin_test
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ import (
 	"github.com/trueweight/trueweight/plugin"
 )
 
-// entry is one parent's status, so many generations behind. Conditions are written as "Type=Status message".
+// entry is one parent's status, so many generations behind. Conditions are written as "Type=Status/Reason message", and the last two are optional.
 type entry struct {
 	parent     string
 	behind     int64
@@ -47,8 +48,9 @@ func (rt *route) report(entries ...entry) {
 		for _, c := range e.conditions {
 			head, message, _ := strings.Cut(c, " ")
 			kind, status, _ := strings.Cut(head, "=")
-			conditions = append(conditions, fmt.Sprintf(`{type: %s, status: %q, reason: Test, message: %q, observedGeneration: %d, lastTransitionTime: "2020-01-01T00:00:00Z"}`,
-				kind, status, message, max(0, generation-e.behind)))
+			status, reason, _ := strings.Cut(status, "/")
+			conditions = append(conditions, fmt.Sprintf(`{type: %s, status: %q, reason: %s, message: %q, observedGeneration: %d, lastTransitionTime: "2020-01-01T00:00:00Z"}`,
+				kind, status, cmp.Or(reason, "Test"), message, max(0, generation-e.behind)))
 		}
 		parents = append(parents, fmt.Sprintf(`{parentRef: {name: %s}, controllerName: %s, conditions: [%s]}`,
 			e.parent, cmp.Or(rt.controller, "example.com/gateway"), strings.Join(conditions, ", ")))
@@ -125,6 +127,30 @@ func TestAFaultThatTheStepDidNotBringHoldsItOnlyIfItNamesTheCanary(t *testing.T)
 			web.report(broken)
 			r.Expect(r.verify(20)).To(Equal(want))
 		})
+	}
+}
+
+func TestAMissingReferenceGrantHoldsTheStepThoughNoServiceIsNamed(t *testing.T) {
+	r := newRig(t, "")
+	r.routeNS = r.namespace()
+	r.configure(`{httpRoute: web, namespace: ` + r.routeNS + `}`)
+	web := r.httpRoute("web", strings.ReplaceAll(paired, "port:", "namespace: "+r.ns+", port:")).on(contour)
+	web.report(accepts("gw", "ResolvedRefs=False/RefNotPermitted must be covered by a ReferenceGrant"))
+	web.expectNoWrite(func() { r.ok(r.setWeight(20)) })
+	r.Expect(r.verify(20)).To(Equal(types.NotVerified))
+}
+
+func TestARestartInAPauseBlamesNoLaterFaultOnTheLastStep(t *testing.T) {
+	r := newRig(t, `httpRoute: web`, `setWeight: 10`, `pause: {}`, `setWeight: 20`)
+	web, broken := r.httpRoute("web", paired).on(unknown), accepts("gw", "ResolvedRefs=False")
+	r.ok(r.setWeight(10))
+	web.report(broken)
+	r.ownPlugin(r.cluster.kubeconfig, io.Discard)
+	for i, weight := range []int32{10, 20} {
+		r.ro.Status.CurrentStepIndex = new(int32(i + 1))
+		r.ok(r.setWeight(weight))
+		web.report(broken)
+		r.Expect(r.verify(weight)).To(Equal(types.Verified))
 	}
 }
 

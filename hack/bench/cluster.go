@@ -35,6 +35,13 @@ spec:
     - backendRefs: [{name: %[2]s-stable, port: 80, weight: 100}, {name: %[2]s-canary, port: 80, weight: 0}]
 `
 
+const gatewayManifest = `
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: gateway, namespace: default}
+spec: {gatewayClassName: none, listeners: [{name: web, port: 80, protocol: HTTP}]}
+`
+
 // cluster is an API server with a route for each Rollout, and the controller's credentials.
 type cluster struct {
 	*apitest.Server
@@ -63,7 +70,7 @@ func (c *cluster) fill(ctx context.Context, routes int) error {
 	}
 	if err := errors.Join(
 		c.InstallGatewayAPI(ctx, cell.GatewayAPI, matrix.Standard), c.InstallRollouts(ctx), c.Client.ApplyYAML(ctx, trueweight.PluginRBAC()),
-		c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "GRPCRoute", abortedName)),
+		c.Client.ApplyYAML(ctx, gatewayManifest), c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "GRPCRoute", abortedName)),
 	); err != nil {
 		return err
 	}

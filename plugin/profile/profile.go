@@ -68,9 +68,6 @@ func For(controller string) Profile {
 	return Profile{}
 }
 
-// All returns the profiles in the order of the docs' table.
-func All() []Profile { return append(slices.Clone(known), Legacy) }
-
 // Limit returns the most that the weights of a rule may add up to.
 func (n Needs) Limit() int64 { return cmp.Or(n.MaxWeight, config.DefaultMaxWeight) }
 

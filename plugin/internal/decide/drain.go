@@ -42,7 +42,7 @@ func (c *Call) removesPods(o Outcome, now time.Time) (service string, removes bo
 	switch {
 	case c.Method == SetWeight && c.emptiesCanary():
 		return canary, !weighs(canary)
-	case c.Method == SetWeight && c.dynamicStable() && !c.Split.Idle() && !weighs(o.Subject.Stable):
+	case c.Method == SetWeight && c.Phase.InProgress() && c.dynamicStable() && !c.Split.Idle() && !weighs(o.Subject.Stable):
 		return o.Subject.Stable, true
 	case c.Method == SetStep || c.Phase == Gone || !c.Phase.InProgress() && weighs(canary):
 		return "", false

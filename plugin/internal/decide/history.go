@@ -16,6 +16,8 @@ type History struct {
 	accepted time.Time
 	// served is true once they have taken it up without a fault, and repaired if it only undid another writer's.
 	served, repaired bool
+	// unasked is true from a new Rollout's first call until the route is next changed.
+	unasked bool
 	// repairs counts the repairs in a row that were soon undone.
 	repairs int
 	// stateDropped is true if the API server did not store the annotation.

@@ -49,8 +49,8 @@ type Outcome struct {
 	Skipped bool
 
 	history *History
-	// provisional is true while the route has a weight that is only there to be changed.
-	provisional bool
+	// watched is true while a route at rest may need a write that no call of the controller's would bring.
+	watched bool
 }
 
 // Stored takes in the route that the API server made of the write.
@@ -64,7 +64,7 @@ func (o *Outcome) Stored(stored *route.Route, now time.Time) {
 	}
 	if o.SpecChanged {
 		h.footprint, h.wrote, h.accepted, h.firstSeen = o.Route.Footprint(o.Subject), now, time.Time{}, nil
-		if h.served, h.repaired = false, o.Drifted; o.Drifted {
+		if h.served, h.repaired, h.unasked = false, o.Drifted, false; o.Drifted {
 			h.repairs++
 		}
 	}
@@ -93,7 +93,7 @@ func (o Outcome) Followed() bool {
 	}
 	parked, _ := o.Live.Parked(o.Subject)
 	unanswered := o.Profile.MayFreezeOnSharedPods && !o.Skipped && o.anyParentIs(route.Behind)
-	return !o.AtRest() || o.Due() || parked || unanswered || o.provisional
+	return !o.AtRest() || o.Due() || parked || unanswered || o.watched
 }
 
 // changedAt returns when the plugin last changed the route's spec for the Rollout.

@@ -88,7 +88,7 @@ func (o Outcome) anyParentIs(standing route.Standing) bool {
 // mustBeProgrammed reports whether the change is one that the gateway would report. It says nothing of a repair or
 // another writer's edit that leaves its proxies as they are.
 func (o Outcome) mustBeProgrammed(r route.Report) bool {
-	return o.Live.ProfileOf(r.Parent).ReportsProgrammed && r.Latest && !o.history.repaired && o.Live.Weighs(o.Subject, o.Subject.Canary)
+	return o.Live.ProfileOf(r.Parent).ReportsProgrammed && r.Latest && !o.history.repaired && !o.history.served && o.Live.Weighs(o.Subject, o.Subject.Canary)
 }
 
 // passesThrough reports whether the step's weight gives way at once to the next step's, whose wait then covers both.

@@ -35,6 +35,9 @@ func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[st
 		p.Subject = Subject(c.Rollout, c.Config, live, record.RuleNames)
 		p.Subject.OnDemand = p.Subject.OnDemand || slices.Contains(record.Added(), p.Subject.Canary)
 	}
+	if step := c.currentStep(); history.wrote.IsZero() && step != nil && !setsWeight(*step) && len(actions(*step)) == 0 {
+		history.served = true // The plugin has restarted, and the Rollout is past the step that made the last change.
+	}
 	p.intent = route.Intent{
 		Label: route.Label{Key: c.Config.LabelKey, Value: c.Config.LabelValue}, Now: p.now,
 		Profile: p.Profile, Served: history.served, AllowNamedCopies: c.Config.AllowNamedRuleCopies,
@@ -113,18 +116,11 @@ func (p *planning) findHashPolicy() {
 	if !p.Profile.HashPolicies || !divides {
 		return
 	}
-	namespaces := []string{p.Target.Namespace}
+	policies := slices.Clone(p.facts.TrafficPolicies(p.Target.Namespace))
 	for _, parent := range p.Live.Parents() {
-		namespaces = append(namespaces, parent.Namespace)
+		policies = append(policies, p.facts.TrafficPolicies(parent.Namespace)...)
 	}
-	for _, namespace := range namespaces {
-		for _, policy := range p.facts.TrafficPolicies(namespace) {
-			if policy.Hashes(p.Live) {
-				p.intent.HashedBy = policy.String()
-				return
-			}
-		}
-	}
+	p.intent.HashedBy = p.Live.HashedBy(policies)
 }
 
 // addNeighbours supplies the routes that a copy which serves ordinary requests must not take any from.

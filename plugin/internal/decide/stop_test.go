@@ -1,11 +1,14 @@
 package decide
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
 func restarted(w *world) { w.history = History{} }
@@ -118,4 +121,35 @@ func TestTheLoopIsRefusedOnlyAsLongAsNothingIsDelayed(t *testing.T) {
 	g.Expect(refusals(20, time.Hour)).To(Equal(9), "many stay at the longest back-off")
 	g.Expect(refusals(20, 9*time.Second)).To(Equal(5), "until the scale-down is near")
 	g.Expect(refusals(20, 100*time.Millisecond)).To(Equal(3))
+}
+
+func TestAStopByHandLosesNothingOfTheManifest(t *testing.T) {
+	const stable, canary, legacy = `{name: stable, port: 80, weight: %d}`, `{name: canary, port: 80, weight: 0}`, `{name: legacy, port: 80, weight: 10}`
+	for name, c := range map[string]struct{ written, stopped string }{
+		"a third backend":    {fmt.Sprintf(stable, 90) + "," + canary + "," + legacy, fmt.Sprintf(stable, 72) + "," + canary + "," + legacy},
+		"a canary on demand": {fmt.Sprintf(stable, 7), fmt.Sprintf(stable, 80) + "," + canary},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.set("spec", "rules", `[{backendRefs: [%s]}]`, c.written)
+			written := w.live.DeepCopy().Object["spec"]
+			w.setWeight(20)
+			w.set("spec", "rules", `[{backendRefs: [%s]}]`, c.stopped)
+			w.writtenBy("kubectl-edit")
+			w.setWeight(20)
+			w.writtenBy(route.FieldManager) // As after it has removed its rules.
+			aborted(w)
+			w.setWeight(0)
+			w.Expect(w.live.Object["spec"]).To(Equal(written))
+		})
+	}
+}
+
+func TestNoWaitKeepsStableFromGrowingInAnAbort(t *testing.T) {
+	w := newWorld(t)
+	dynamic(w)
+	w.pods(0, 4)
+	w.setWeight(100)
+	aborted(w)
+	w.Expect(w.setWeight(100).Waits).To(BeEmpty())
 }

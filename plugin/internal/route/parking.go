@@ -12,15 +12,15 @@ import (
 // would harm. They are kept in the annotation, and everything else in this package sees them in their places.
 type Parking struct {
 	Canary, Stable bool
-	// Freezes records that the gateway has stopped taking updates while the two Services selected the same pods.
-	Freezes bool
+	// Freezes counts the times in a row that the gateway took no updates while the two Services selected the same pods.
+	Freezes int
 	// Forget drops the references for good, on a route that is no longer the Rollout's.
 	Forget bool
 }
 
 // parkingRecord is one Rollout's part of the annotation. Unlike a Record it outlasts the canary.
 type parkingRecord struct {
-	Freezes bool         `json:"freezes,omitempty"`
+	Freezes int          `json:"freezes,omitempty"`
 	Rules   []parkedRule `json:"rules,omitempty"`
 }
 
@@ -34,7 +34,7 @@ type parkedRule struct {
 }
 
 // Parked reports whether any of the Rollout's references are out of their rules now, and what Parking.Freezes was.
-func (r *Route) Parked(s Subject) (parked, freezes bool) {
+func (r *Route) Parked(s Subject) (parked bool, freezes int) {
 	st, _ := r.state()
 	backends := func(rules []rule) (n int) {
 		for _, rl := range rules {

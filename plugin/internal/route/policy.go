@@ -27,27 +27,42 @@ type TrafficPolicy struct {
 type policyTarget struct {
 	Kind                 string `json:"kind"`
 	Name                 string `json:"name"`
+	Section              string `json:"sectionName"`
 	metav1.LabelSelector `json:",inline"`
 }
 
-func (t TrafficPolicy) String() string {
-	return fmt.Sprintf("BackendTrafficPolicy %s/%s", t.Metadata.Namespace, t.Metadata.Name)
+// HashedBy names a policy that has the route's requests go to pods by a hash. Where a filter cures that, and does no
+// harm otherwise, it is enough that the policy may apply. Other kinds of route are refused, so there it must be certain.
+func (r *Route) HashedBy(policies []TrafficPolicy) string {
+	lenient := r.Kind.HasHeaders()
+	overridden := !lenient && slices.ContainsFunc(policies, func(t TrafficPolicy) bool { return t.targetsRoute(r) })
+	for _, t := range policies {
+		if t.Spec.Balancer.Type == "ConsistentHash" && (t.targetsRoute(r) || !overridden && t.targetsParent(r, lenient)) {
+			return fmt.Sprintf("BackendTrafficPolicy %s/%s", t.Metadata.Namespace, t.Metadata.Name)
+		}
+	}
+	return ""
 }
 
-// Hashes reports whether the policy has the route's requests go to pods by a hash. A selector of Gateways counts
-// whatever their labels, and so does a policy that a narrower one overrides, since the cure does no harm.
-func (t TrafficPolicy) Hashes(r *Route) bool {
-	covers := func(target policyTarget) bool {
-		named := func(namespace, name string) bool {
-			return namespace == t.Metadata.Namespace && (target.Name == "" || target.Name == name)
-		}
-		if target.Kind == string(r.Kind) {
-			selector, err := metav1.LabelSelectorAsSelector(&target.LabelSelector)
-			return err == nil && named(r.GetNamespace(), r.GetName()) && selector.Matches(labels.Set(r.GetLabels()))
-		}
-		return slices.ContainsFunc(r.Parents(), func(parent Parent) bool { return parent.Kind == target.Kind && named(parent.Namespace, parent.Name) })
-	}
-	return t.Spec.Balancer.Type == "ConsistentHash" && slices.ContainsFunc(slices.Concat(t.Spec.Targets, t.Spec.Selectors, []policyTarget{t.Spec.Target}), covers)
+func (t TrafficPolicy) targets(kind, namespace, name string, fits func(policyTarget) bool) bool {
+	return namespace == t.Metadata.Namespace && slices.ContainsFunc(slices.Concat(t.Spec.Targets, t.Spec.Selectors, []policyTarget{t.Spec.Target}),
+		func(target policyTarget) bool { return target.Kind == kind && agree(target.Name, name) && fits(target) })
+}
+
+func (t TrafficPolicy) targetsRoute(r *Route) bool {
+	return t.targets(string(r.Kind), r.GetNamespace(), r.GetName(), func(target policyTarget) bool {
+		selector, err := metav1.LabelSelectorAsSelector(&target.LabelSelector)
+		return err == nil && selector.Matches(labels.Set(r.GetLabels()))
+	})
+}
+
+// targetsParent knows neither a Gateway's labels nor which of its listeners take a route that names none.
+func (t TrafficPolicy) targetsParent(r *Route, lenient bool) bool {
+	return slices.ContainsFunc(r.Parents(), func(parent Parent) bool {
+		return t.targets(parent.Kind, parent.Namespace, parent.Name, func(target policyTarget) bool {
+			return lenient && agree(target.Section, parent.Section) || target.Name != "" && (target.Section == "" || target.Section == parent.Section)
+		})
+	})
 }
 
 // apartHeader is removed by a filter that is there only to give its backend a cluster of its own. Like pinMark, it
@@ -88,7 +103,8 @@ func (p *planner) canaryRefs(r rule) (refs []object) {
 // removeApartFilters undoes keepApart, whatever the policies and the annotation now say.
 func (p *planner) removeApartFilters(rules []rule) {
 	for _, r := range rules {
-		for _, ref := range p.canaryRefs(r) {
+		// With pingPong the canary has since become stable.
+		for _, ref := range append(p.canaryRefs(r), p.refs(r, p.Stable)...) {
 			ref.dropChildren("filters", func(filter object) bool {
 				removed, _ := filter.child("requestHeaderModifier")["remove"].([]any)
 				return len(removed) == 1 && removed[0] == apartHeader

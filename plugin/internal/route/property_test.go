@@ -107,7 +107,7 @@ func drawIntent(t *rapid.T, s Subject) Intent {
 	}
 	intent.Reached, intent.Reserved = intent.Steps, steps
 	intent.Profile.FixedOrder, intent.HashedBy = rapid.Bool().Draw(t, "fixedOrder"), pick(t, "hashedBy", "", "a policy")
-	intent.Parking = pick(t, "parking", Parking{}, Parking{}, Parking{Canary: true}, Parking{Canary: true, Stable: true, Freezes: true})
+	intent.Parking = pick(t, "parking", Parking{}, Parking{}, Parking{Canary: true}, Parking{Canary: true, Stable: true, Freezes: 1})
 	if rapid.Bool().Draw(t, "sticky") {
 		intent.Sticky = drawSticky(t)
 	}

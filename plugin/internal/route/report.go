@@ -62,7 +62,9 @@ func (r *Route) Reports(s Subject) []Report {
 	}
 	for _, parent := range r.Parents() {
 		status := r.statusOf(parent)
-		report := status.report(fmt.Sprintf("%s: %s", r, parent), generation, s.Namespace, weighted)
+		report := status.report(fmt.Sprintf("%s: %s", r, parent), generation, func(fault string) bool {
+			return slices.ContainsFunc(weighted, func(service string) bool { return r.blames(status, fault, s.Namespace, service) })
+		})
 		report.Parent, report.Latest = parent, generation == r.GetGeneration()
 		if faults := status.faults(); len(faults) > 0 && report.Standing <= Unprogrammed && slices.Contains(record.Sound, parent.String()) {
 			report.Standing, report.Detail = Faulting, fmt.Sprintf("%s: %s reports %s", r, parent, status.explain(faults[0]))
@@ -79,7 +81,7 @@ func (r *Route) Reports(s Subject) []Report {
 	return reports
 }
 
-func (s parentStatus) report(who string, generation int64, namespace string, weighted []string) Report {
+func (s parentStatus) report(who string, generation int64, ours func(fault string) bool) Report {
 	say := func(standing Standing, format string, args ...any) Report {
 		return Report{Standing: standing, Detail: who + " " + fmt.Sprintf(format, args...)}
 	}
@@ -100,7 +102,7 @@ func (s parentStatus) report(who string, generation int64, namespace string, wei
 		report = say(Unprogrammed, "has not programmed this generation: %s", s.explain("Programmed"))
 	}
 	for _, fault := range s.faults() {
-		if slices.ContainsFunc(weighted, func(service string) bool { return s.names(fault, namespace, service) }) {
+		if ours(fault) {
 			return say(Unresolved, "reports %s", s.explain(fault))
 		}
 		report.Remarks = append(report.Remarks, fmt.Sprintf("%s reports %s, which names none of the Rollout's weighted backends", who, s.explain(fault)))
@@ -118,7 +120,7 @@ func (r *Route) Unresolved(namespace, service string) string {
 	for _, parent := range r.Parents() {
 		status := r.statusOf(parent)
 		for _, fault := range status.faults() {
-			if status.is("Accepted", "True") && !status.behind(fault, newest) && status.names(fault, namespace, service) {
+			if status.is("Accepted", "True") && !status.behind(fault, newest) && r.blames(status, fault, namespace, service) {
 				return fmt.Sprintf("%s: %s reports %s", r, parent, status.explain(fault))
 			}
 		}

@@ -70,10 +70,16 @@ func (p *planner) undoSplit(r rule, record splitRecord) {
 		assign(p.refs(r, p.Stable), record.StableWeights)
 		return
 	}
-	// A sync from Git may have put the rule at rest already, or brought new weights.
-	others, shifted := p.weightedThirds(r), p.weight(r, p.Canary) > 0 || len(record.Added) > 0
-	if len(record.Proportions) > 0 && slices.Equal(weightsOf(others), record.Scaled) && (shifted || !slices.Equal(record.Others, record.Scaled)) {
-		assign(p.refs(r, p.Stable), record.Proportions)
+	// Unless the rule is shifted, or a person has ended that, a sync from Git has put it at rest and may have brought new weights.
+	shifted := p.weight(r, p.Canary) > 0 || len(record.Added) > 0 || p.route.EditedByHand() || p.before.Stop != Stop{}
+	others := p.weightedThirds(r)
+	scaled, kept := slices.Equal(weightsOf(others), record.Scaled), slices.Equal(weightsOf(others), record.Others)
+	if shifted && (len(record.Others) == 0 || scaled || kept) || scaled && !kept {
+		if len(record.Proportions) > 0 {
+			assign(p.refs(r, p.Stable), record.Proportions)
+		} else if len(others) > 0 {
+			assign(p.refs(r, p.Stable), []int64{idleWeight}) // The record is from before the third backend, or an earlier release's.
+		}
 		assign(p.refs(r, p.Canary), []int64{0})
 		if len(record.Others) > 0 {
 			assign(others, record.Others)

@@ -151,7 +151,7 @@ func (s state) String() string {
 
 func (s *state) setParked(key string, record parkingRecord) {
 	delete(s.Parked, key)
-	if record.Freezes || len(record.Rules) > 0 {
+	if record.Freezes > 0 || len(record.Rules) > 0 {
 		if s.Parked == nil {
 			s.Parked = map[string]parkingRecord{}
 		}

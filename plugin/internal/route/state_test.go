@@ -42,6 +42,21 @@ func TestAStickyCanaryOfAnEarlierReleaseIsTakenOver(t *testing.T) {
 	g.Expect(Plan(live, shop, Intent{Split: &Split{}}).Route.Object).To(Equal(fixture(t, "state-v1-at-rest.yaml").Object))
 }
 
+// Such a release gave the Rollout's Services 100 between them, times the weightScale, and kept no record of the user's weights.
+func TestAThirdBackendUnderAnEarlierReleasesRecordGoesBackToItsShare(t *testing.T) {
+	live := Plan(plainRoute(), declaredShop, Intent{Split: &Split{Max: 100, Canary: 20, Scale: 100}}).Route
+	r := live.rules()[0]
+	r.setBackends(append(r.backends(), backend("legacy", 100)))
+	back := Plan(live, declaredShop, Intent{Split: &Split{}}).Route
+	NewWithT(t).Expect(weightsOf(back.rules()[0].backends())).To(Equal([]int64{100, 0, 100}))
+}
+
+func TestAPromotionUnderPingPongLeavesNoFilter(t *testing.T) {
+	live := Plan(plainRoute(), declaredShop, Intent{Split: &Split{Max: 100, Canary: 100}, HashedBy: "a policy"}).Route
+	swapped := Subject{Namespace: "app", Name: "shop", Stable: "canary", Canary: "stable"}
+	NewWithT(t).Expect(Plan(live, swapped, Intent{Split: &Split{}}).Route.rules()[0].backends()).To(HaveEach(Not(HaveKey("filters"))))
+}
+
 func FuzzAnnotation(f *testing.F) {
 	live := fixture(f, "state-v1.yaml")
 	for _, seed := range []string{

@@ -54,6 +54,20 @@ func (s parentStatus) names(condition, namespace, service string) bool {
 	return regexp.MustCompile(pattern).MatchString(s.conditions[condition].text("message"))
 }
 
+// blames reports whether a fault is a Service's. Some gateways name no backend that lacks a ReferenceGrant, and then it
+// is if the route refers to no other foreign namespace.
+func (r *Route) blames(status parentStatus, fault, namespace, service string) bool {
+	if status.names(fault, namespace, service) {
+		return true
+	}
+	return status.conditions[fault].text("reason") == "RefNotPermitted" && namespace != r.GetNamespace() && !slices.ContainsFunc(r.rules(), func(rl rule) bool {
+		return slices.ContainsFunc(rl.backends(), func(ref object) bool {
+			at := cmp.Or(ref.text("namespace"), r.GetNamespace())
+			return at != r.GetNamespace() && (at != namespace || status.names(fault, at, ref.text("name")))
+		})
+	})
+}
+
 func (r *Route) statusEntries() []object { return object(r.Object).child("status").children("parents") }
 
 // statusOf returns the parent's newest entry, since a controller that once served it may have left an older one.

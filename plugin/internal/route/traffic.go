@@ -24,10 +24,11 @@ func (r *Route) Weighs(s Subject, service string) bool {
 func (r *Route) Undeclared(s Subject, steps []Step) bool {
 	v := view{Subject: s, route: r}
 	st, _ := r.state()
-	added := slices.Contains(st.Rollouts[s.key()].Added(), s.Canary)
+	record := st.Rollouts[s.key()]
+	added, byHand := slices.Contains(record.Added(), s.Canary), r.EditedByHand() || record.Stop != Stop{}
 	return !slices.ContainsFunc(v.sortRules(v.rules(), st).users, func(rl rule) bool {
 		// A sync from Git may declare the canary while the plugin has added it.
-		return v.inScope(rl) && v.holds(rl, s.Canary) && (!added || v.weight(rl, s.Canary) == 0 && !r.EditedByHand()) &&
+		return v.inScope(rl) && v.holds(rl, s.Canary) && (!added || v.weight(rl, s.Canary) == 0 && !byHand) &&
 			!slices.ContainsFunc(steps, func(step Step) bool { return v.hasHeaders(rl, step) })
 	})
 }
