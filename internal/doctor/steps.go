@@ -117,7 +117,7 @@ func (e *exam) reportRefusals(c *canary) {
 // warnings are the findings for the plugin's Events, by their reason. Other checks say more than the Events that are not here.
 var warnings = map[string]Finding{
 	"ThirdBackend":      {Severity: Note, Code: "third-backend", Remedy: "none is needed, unless a step is meant to be a share of the whole rule"},
-	"WeightsOverridden": {Severity: Warning, Code: "weights-overridden", Remedy: "let the controller list backendtrafficpolicies, as deploy/rbac.yaml does, or the plugin cannot see the policy"},
+	"WeightsOverridden": {Severity: Warning, Code: "weights-overridden", Remedy: "let the controller list backendtrafficpolicies, as deploy/rbac.yaml does, so that the plugin sees the policy; or give both references a filter of your own"},
 	"ReferenceRemoved":  {Severity: Warning, Code: "reference-removed", Remedy: "list only the stable Service in the rule"},
 	"RouteStepSkipped":  {Severity: Warning, Code: "step-unsupported", Remedy: "change the step or the settings as that says"},
 	"RuleOutranked":     {Severity: Warning, Code: "rule-outranked", Remedy: "narrow the Rollout's rule, unless that is what you want"},

@@ -82,14 +82,18 @@ func (p *planner) keepApart(copies []added) {
 	for _, c := range copies {
 		rules = append(rules, c.rule)
 	}
+	added := false
 	for _, r := range rules {
 		for _, ref := range p.canaryRefs(r) {
 			if p.holds(r, p.Stable) && len(ref.children("filters")) == 0 {
+				added = true
 				ref.setChildren("filters", []object{{"type": "RequestHeaderModifier", "requestHeaderModifier": map[string]any{"remove": []any{apartHeader}}}})
 			}
 		}
 	}
-	p.note(ReasonWeightsOverridden, "the consistent hash of %s would override the weights, so the canary's reference has a filter that restores them", p.HashedBy)
+	if added {
+		p.note(ReasonWeightsOverridden, "the consistent hash of %s would override the weights, so the canary's reference has a filter that restores them", p.HashedBy)
+	}
 }
 
 // canaryRefs returns the references to the canary and to an experiment's Services.
