@@ -254,7 +254,7 @@ func TestFeaturesNeedNoKeyAndNoRightWhereTheyAreKnownToWork(t *testing.T) {
 			expect := func(works bool, answer, refusal string) {
 				t.Helper()
 				r.Expect(answer).To(map[bool]OmegaMatcher{true: BeEmpty(), false: says(refusal)}[works])
-				r.Expect(len(web.rules()) > 1).To(Equal(works))
+				r.Expect(web.rules()).To(map[bool]OmegaMatcher{true: Not(HaveLen(1)), false: HaveLen(1)}[works])
 			}
 			r.setSteps(mirror(100, `method: {exact: GET}`))
 			expect(works.mirror, r.step(0), "not known to mirror")
