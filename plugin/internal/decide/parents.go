@@ -19,7 +19,7 @@ const (
 func (c *Call) reports(o Outcome) []route.Report {
 	reports := o.Live.Reports(o.Subject)
 	for i, r := range reports {
-		if !r.Parent.IsGateway() || r.Standing == route.Behind && !r.Old && c.facts.Now().Sub(o.changedAt()) < statusGrace {
+		if !r.Parent.IsGateway() || c.asksLater(o, r) {
 			continue
 		}
 		gateway := c.facts.Gateway(r.Parent)
@@ -31,6 +31,15 @@ func (c *Call) reports(o Outcome) []route.Report {
 		}
 	}
 	return reports
+}
+
+// asksLater saves a read of the Gateway where a later pass makes it: the next step's, or one after the route's status has come.
+func (c *Call) asksLater(o Outcome, r route.Report) bool {
+	changed, now := o.changedAt(), c.facts.Now()
+	if r.Standing == route.Serving {
+		return c.passesThrough(o)
+	}
+	return r.Standing == route.Behind && !r.Old && (c.passesThrough(o) || now.Sub(changed) < statusGrace)
 }
 
 func (c *Call) judgeParents(p *Progress, o Outcome, reports []route.Report, served bool, now time.Time) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -33,24 +34,31 @@ type parkedRule struct {
 	Refs map[int]json.RawMessage `json:"refs"`
 }
 
+// parking decodes the annotation only if that has such records, since each look at the rules asks and few routes do.
+func (r *Route) parking(s Subject) parkingRecord {
+	if !strings.Contains(object(r.Object).child("metadata").child("annotations").text(Annotation), `"parked"`) {
+		return parkingRecord{}
+	}
+	st, _ := r.state()
+	return st.Parked[s.key()]
+}
+
 // Parked reports whether any of the Rollout's references are out of their rules now, and what Parking.Freezes was.
 func (r *Route) Parked(s Subject) (parked bool, freezes int) {
-	st, _ := r.state()
 	backends := func(rules []rule) (n int) {
 		for _, rl := range rules {
 			n += len(rl.backends())
 		}
 		return n
 	}
-	record := st.Parked[s.key()]
+	record := r.parking(s)
 	return len(record.Rules) > 0 && backends(view{Subject: s, route: r}.rules()) > backends(r.rules()), record.Freezes
 }
 
 // rules returns the route's rules with the Rollout's parked references back in them.
 func (v view) rules() []rule {
-	st, _ := v.route.state()
 	rules := v.route.rules()
-	for _, parked := range st.Parked[v.key()].Rules {
+	for _, parked := range v.route.parking(v.Subject).Rules {
 		same := func(r rule) bool { return v.identity(r) == parked.Rule }
 		// A rule whose matches were edited is known by its position.
 		edited := !slices.ContainsFunc(rules, same)

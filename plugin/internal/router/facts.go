@@ -113,10 +113,14 @@ func (f *facts) RequireFeatures(gateway route.Parent, features ...string) error 
 }
 
 func (f *facts) Gateway(parent route.Parent) route.Gateway {
-	gateway, err := lookUpIfAllowed(f, "gateway "+parent.Namespace+"/"+parent.Name, func(ctx context.Context) (route.Gateway, error) {
-		return f.kube.Gateway(ctx, parent)
-	})
-	gateway.Missing = apierrors.IsNotFound(err)
+	key := "gateway " + parent.Namespace + "/" + parent.Name
+	if gateway, fresh := f.gateways.get(key); fresh {
+		return gateway
+	}
+	gateway, err := lookUpIfAllowed(f, key, func(ctx context.Context) (route.Gateway, error) { return f.kube.Gateway(ctx, parent) })
+	if gateway.Missing = apierrors.IsNotFound(err); err == nil {
+		f.gateways.add(key, gateway)
+	}
 	return gateway
 }
 

@@ -29,7 +29,9 @@ import (
 const (
 	// maxBlocked calls may wait at once, which leaves the controller eight of its ten workers.
 	maxBlocked = 2
-	blockPoll  = 100 * time.Millisecond
+	// gatewayLifetime is less than any known gateway's wait, so that a step ends on a read from after its change.
+	gatewayLifetime = 200 * time.Millisecond
+	blockPoll       = 100 * time.Millisecond
 )
 
 // Options configure a Router.
@@ -61,6 +63,8 @@ type Router struct {
 
 	// warned holds the Events sent lately.
 	warned *recent[struct{}]
+	// gateways lets the Rollouts of a wave share a read of their Gateway.
+	gateways *recent[route.Gateway]
 	// forbidden holds the optional reads that were refused lately.
 	forbidden *recent[struct{}]
 	// unchanged holds each pass of SetWeight that wrote nothing, for the VerifyWeight that follows at once.
@@ -82,7 +86,7 @@ func New(ctx context.Context, opts Options) *Router {
 		Options: opts, ctx: ctx, blocked: make(chan struct{}, maxBlocked),
 		warned: newRecent[struct{}](long), forbidden: newRecent[struct{}](time.Minute), unchanged: newRecent[*pass](time.Second),
 		failedChecks: newRecent[time.Time](long), reconcileFailed: newRecent[struct{}](long),
-		turned: newRecent[string](time.Minute), loops: newRecent[loop](loopLifetime),
+		gateways: newRecent[route.Gateway](gatewayLifetime), turned: newRecent[string](time.Minute), loops: newRecent[loop](loopLifetime),
 	}
 	r.memories = memories{all: map[apitypes.NamespacedName]*memory{}, forgotten: r.forget}
 	r.Metrics = metrics.New(opts.Version, r.memories.canaries)
