@@ -41,6 +41,24 @@ func TestAServiceGetsNoWeightBeforeItHasEndpoints(t *testing.T) {
 	}
 }
 
+func TestOfTwoWeightStepsInARowTheSecondWaitsForEndpoints(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	r.ro.Spec.Strategy.Canary.Steps = []v1alpha1.CanaryStep{{SetWeight: new(int32(10))}, {SetWeight: new(int32(50))}, {Pause: &v1alpha1.RolloutPause{}}}
+	web := r.httpRoute("web", paired)
+	r.endpoints("canary", "v2")
+	r.slice("canary", "v2", false)
+	for step, want := range []types.RpcVerified{types.Verified, types.NotVerified} {
+		r.ro.Status.CurrentStepIndex = new(int32(step))
+		weight := *r.ro.Spec.Strategy.Canary.Steps[step].SetWeight
+		web.expectNoWrite(func() { r.ok(r.setWeight(weight)) })
+		verified, _ := r.plugin.VerifyWeight(r.ro, weight, nil)
+		r.Expect(verified).To(Equal(want), "step %d", step)
+	}
+	r.slice("canary", "v2", true)
+	r.reach(50)
+	web.expect("stable=50 canary=50")
+}
+
 // The controller scales the canary down as soon as the call returns, so only blocking holds it.
 func TestAtMostTwoCallsBlock(t *testing.T) {
 	r := newRig(t, `httpRoute: web`)

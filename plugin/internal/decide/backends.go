@@ -79,6 +79,7 @@ func (p *planning) checkBackends() {
 	}
 	for _, q := range p.newBackends() {
 		if wait, waits := p.waitFor(q); waits {
+			wait.Deferred = p.passesThrough(p.Outcome)
 			p.putOff(wait)
 		}
 	}

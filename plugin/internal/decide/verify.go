@@ -18,6 +18,11 @@ type Progress struct {
 	Doubts []string
 }
 
+// Holds reports whether the step has to wait.
+func (p Progress) Holds() bool {
+	return slices.ContainsFunc(p.Waits, func(w Wait) bool { return !w.Deferred })
+}
+
 // Judge looks at the routes together, since a parent that never served one of them is excused by any that serves.
 func (c *Call) Judge(outcomes []Outcome) Progress {
 	var p Progress
@@ -77,7 +82,7 @@ func (c *Call) asksGateway(o Outcome) bool {
 // Verify returns the answer to VerifyWeight, and its Events. The brief waits of an ordinary step get none.
 func (c *Call) Verify(p Progress) (types.RpcVerified, []route.Note, error) {
 	var notes []route.Note
-	if len(p.Waits) == 0 {
+	if !p.Holds() {
 		for _, doubt := range p.Doubts {
 			notes = append(notes, note(reasonUnconfirmed, "%s; the Rollout goes on", doubt))
 		}

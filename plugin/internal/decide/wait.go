@@ -35,6 +35,8 @@ type Wait struct {
 	Services []string
 	// Blocks is true where NotVerified would not keep the controller from relying on the routes.
 	Blocks bool
+	// Deferred is true where the next step waits in this one's place.
+	Deferred bool
 }
 
 // overdue is true for a fault, and for a wait that is longer than those of an ordinary step.

@@ -6,6 +6,7 @@ package route
 import (
 	"cmp"
 	"fmt"
+	"sync/atomic"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +28,8 @@ const (
 type Route struct {
 	Kind config.Kind
 	unstructured.Unstructured
+
+	decoded atomic.Pointer[decodedState]
 }
 
 // New wraps a decoded route.

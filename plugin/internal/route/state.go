@@ -163,10 +163,28 @@ func (s state) keys() []string { return slices.Sorted(maps.Keys(s.Rollouts)) }
 
 func (r *Route) state() (state, error) { return parseState(r.GetAnnotations()[Annotation]) }
 
+// decodedState is an annotation with what it says.
+type decodedState struct {
+	annotation string
+	state
+}
+
+// sharedState is state for those who change nothing in it, and of whom one pass has dozens. An unreadable annotation
+// has no records, and Plan reports it.
+func (r *Route) sharedState() state {
+	annotation, _ := object(r.Object).child("metadata").child("annotations")[Annotation].(string)
+	decoded := r.decoded.Load()
+	if decoded == nil || decoded.annotation != annotation {
+		decoded = &decodedState{annotation: annotation}
+		decoded.state, _ = parseState(annotation)
+		r.decoded.Store(decoded)
+	}
+	return decoded.state
+}
+
 // Record returns what the Rollout has changed on the route.
 func (r *Route) Record(s Subject) (Record, bool) {
-	st, _ := r.state() // An unreadable annotation has no records, and Plan reports it.
-	record, ok := st.Rollouts[s.key()]
+	record, ok := r.sharedState().Rollouts[s.key()]
 	return record, ok
 }
 

@@ -156,7 +156,7 @@ func (r *Router) lookAgain(ctx, reading context.Context, m *memory, unlock func(
 			p.sendEvents(ctx, p.call.Rollout, o.Notes...)
 		}
 	}
-	if !m.held || len(p.progress.Waits) > 0 || p.invalid != nil || p.call.Phase == decide.Gone {
+	if !m.held || p.progress.Holds() || p.invalid != nil || p.call.Phase == decide.Gone {
 		return nil, nil
 	}
 	return r.follower.wake(m, p.call.Rollout), nil

@@ -244,7 +244,7 @@ func (r *Router) runPass(ctx context.Context, req decide.Request, readOnly bool)
 	}
 	p := &pass{Router: r, kube: client, memory: m, readOnly: readOnly}
 	p.run(ctx, req)
-	m.held = req.Method == decide.SetWeight && len(p.progress.Waits) > 0
+	m.held = req.Method == decide.SetWeight && p.progress.Holds()
 	r.survey(p.call.Config.Namespace, instanceOf(req.Rollout))
 	return p, nil
 }
