@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -17,7 +16,16 @@ var (
 	matrixYAML string
 	//go:embed deploy/rbac.yaml
 	rbac string
-	//go:embed go.mod deploy/rbac*.yaml deploy/analysis.yaml deploy/gitops internal providers suites
+	// No pattern can leave files out, so these spell each ending but _test.go. A test names any file that they miss.
+	//go:embed go.mod deploy/rbac*.yaml deploy/analysis.yaml deploy/gitops
+	//go:embed internal/*/*[^t].go internal/*/*[^s]t.go internal/*/*[^t]est.go internal/cluster/*.yaml
+	//go:embed internal/cluster/*/*[^t].go internal/cluster/*/*[^s]t.go
+	//go:embed providers/*[^t].go providers/*[^s]t.go providers/*[^e]st.go
+	//go:embed providers/*/*[^t].go providers/*/*.yaml
+	//go:embed suites/*[^t].go suites/*[^s]t.go
+	//go:embed suites/*/*[^t].go suites/*/*[^s]t.go
+	//go:embed suites/*/*/*[^t].go suites/*/*/*[^s]t.go
+	//go:embed suites/*/*/*/*[^t].go
 	source embed.FS
 )
 
@@ -26,6 +34,9 @@ func MatrixYAML() []byte { return []byte(matrixYAML) }
 
 // PluginRBAC returns all that the docs tell users to grant the plugin.
 func PluginRBAC() string { return rbac }
+
+// Files returns the providers' folders, among the other files that verdicts depend on.
+func Files() fs.FS { return source }
 
 // DeployFile returns analysis.yaml or a recipe such as gitops/flux.yaml, which the specs apply as users do. It is empty for any other name.
 func DeployFile(name string) string {
@@ -40,14 +51,14 @@ func HarnessDigest() string { return harnessDigest() }
 var harnessDigest = sync.OnceValue(func() string { return digest(source) })
 
 func digest(files fs.FS) string {
-	noVerdicts := []string{"internal/cluster/apitest", "internal/matrix/batch", "internal/result/resulttest", "internal/doctor", "internal/gate", "internal/release", "internal/report"}
+	noVerdicts := []string{"internal/apitest", "internal/cli", "internal/doctor", "internal/fixtures", "internal/gate", "internal/report"}
 	hash := sha256.New()
 	// Embedded files cannot fail to be read.
 	_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, _ error) error {
 		switch {
-		case entry.IsDir() && (entry.Name() == "testdata" || slices.Contains(noVerdicts, path)):
+		case slices.Contains(noVerdicts, path):
 			return fs.SkipDir
-		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
+		case !entry.IsDir():
 			content, _ := fs.ReadFile(files, path)
 			_, _ = fmt.Fprintf(hash, "%s %x\n", path, sha256.Sum256(content))
 		}

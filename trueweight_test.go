@@ -1,6 +1,10 @@
 package trueweight
 
 import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 )
@@ -14,15 +18,28 @@ func TestDigestFollowsOnlyTheCodeThatJudges(t *testing.T) {
 		return files
 	}
 	for path, changes := range map[string]bool{
-		"suites/traffic/judge.go":          true,
-		"suites/abort.go":                  true,
-		"providers/envoy/bootstrap.yaml":   true,
-		"suites/traffic/judge_test.go":     false,
-		"internal/result/testdata/v1.json": false,
-		"internal/report/site.go":          false,
+		"suites/traffic/judge.go":        true,
+		"suites/abort.go":                true,
+		"providers/envoy/bootstrap.yaml": true,
+		"internal/report/site.go":        false,
 	} {
 		if got := digest(tree(path)) != digest(tree("")); got != changes {
 			t.Errorf("editing %s changes the digest: %t, want %t", path, got, changes)
+		}
+	}
+}
+
+func TestAllSourceIsEmbeddedAndNoTest(t *testing.T) {
+	for _, root := range []string{"internal", "providers", "suites"} {
+		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+			isSource := slices.Contains([]string{".go", ".yaml"}, filepath.Ext(path)) && !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata")
+			if _, absent := source.ReadFile(path); isSource != (absent == nil) {
+				t.Errorf("%s is embedded: %t; change the patterns in trueweight.go", path, absent == nil)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
 }

@@ -23,6 +23,7 @@ const noStep = -1
 // Doctor gets only the manifests. The plugin is the real process, whose writes the API server validates.
 func TestDoctorReportsAStepExactlyWhenThePluginRefusesIt(t *testing.T) {
 	t.Parallel()
+	newRig(t, "{httpRoute: web}") // Without an API server it skips the whole test.
 	const trials = 60
 	var refused, passed atomic.Int32
 	t.Cleanup(func() {

@@ -9,7 +9,6 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -60,10 +59,9 @@ func newDryRun(ro *v1alpha1.Rollout, cluster Cluster, pods Pods, now time.Time) 
 	}
 	for _, given := range cluster.Routes {
 		r := wrap(given)
-		selects := func(s config.Selector) bool { return s.Kind == r.Kind && s.Labels.Matches(labels.Set(r.GetLabels())) }
 		if i := d.find(r); i >= 0 {
 			d.routes[i] = r
-		} else if slices.ContainsFunc(cfg.Selectors, selects) {
+		} else if _, selected := cfg.Chooses(r.Kind, r.GetName(), r.GetLabels()); selected {
 			d.targets, d.routes = append(d.targets, decide.SelectedTarget(cfg, r)), append(d.routes, r)
 		}
 	}

@@ -29,13 +29,8 @@ type Rule struct {
 // Rules returns the user's rules that carry the Rollout's weights, and the copies that the plugin has added.
 // The error is the one with which the plugin would refuse a canary on this route.
 func Rules(ro *v1alpha1.Rollout, cfg config.Config, live *unstructured.Unstructured) (sources, copies []Rule, err error) {
-	kind, ruleNames := config.Kind(live.GetKind()), cfg.RuleNames
-	for _, named := range cfg.Routes {
-		if named.Kind == kind && named.Name == live.GetName() {
-			ruleNames = named.RuleNames
-		}
-	}
-	found, err := route.Inspect(wrap(live), decide.Subject(ro, cfg, wrap(live), ruleNames))
+	settings, _ := cfg.Chooses(config.Kind(live.GetKind()), live.GetName(), live.GetLabels())
+	found, err := route.Inspect(wrap(live), decide.Subject(ro, cfg, wrap(live), settings.RuleNames))
 	for _, r := range found.Sources {
 		sources = append(sources, Rule(r))
 	}

@@ -16,11 +16,9 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/cluster/apitest/pluginproc"
-	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // These tests call the built binary over the real RPC protocol, against a real API server. They play the
@@ -62,12 +60,12 @@ type cluster struct {
 	*apitest.Server
 	dynamic    dynamic.Interface
 	kubeconfig string
-	plugin     *pluginproc.Plugin
+	plugin     *apitest.Plugin
 	// versions gives the API version of each route kind that is not served as v1.
 	versions map[string]string
 }
 
-func newCluster(ctx context.Context, gatewayAPI string, channel matrix.Channel) (*cluster, error) {
+func newCluster(ctx context.Context, gatewayAPI string, channel providers.Channel) (*cluster, error) {
 	server, err := apitest.New(ctx)
 	if err != nil {
 		return nil, err
@@ -80,22 +78,22 @@ func newCluster(ctx context.Context, gatewayAPI string, channel matrix.Channel) 
 	return c, nil
 }
 
-func (c *cluster) setUp(ctx context.Context, gatewayAPI string, channel matrix.Channel) error {
+func (c *cluster) setUp(ctx context.Context, gatewayAPI string, channel providers.Channel) error {
 	if err := errors.Join(c.InstallGatewayAPI(ctx, gatewayAPI, channel), c.InstallRollouts(ctx), c.Client.ApplyYAML(ctx, trueweight.PluginRBAC())); err != nil {
 		return err
 	}
-	if err := c.awaitRight(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
+	if err := c.awaitRight(ctx, kube.RolloutsNamespace, kube.RolloutsAccount); err != nil {
 		return err
 	}
 	var err error
-	if c.kubeconfig, err = c.KubeconfigFor(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
+	if c.kubeconfig, err = c.KubeconfigFor(ctx, kube.RolloutsNamespace, kube.RolloutsAccount); err != nil {
 		return err
 	}
 	path, err := binary()
 	if err != nil {
 		return err
 	}
-	c.plugin, err = pluginproc.Start(path, c.kubeconfig, io.Discard, defaultArgs...)
+	c.plugin, err = apitest.StartPlugin(path, c.kubeconfig, io.Discard, defaultArgs...)
 	return err
 }
 
@@ -120,7 +118,7 @@ func (c *cluster) stop() {
 
 // current is shared by most tests. Its CRDs serve every kind of route as v1 only.
 var current = sync.OnceValues(func() (*cluster, error) {
-	c, err := newCluster(context.Background(), "v1.7.1", matrix.Standard)
+	c, err := newCluster(context.Background(), "v1.7.1", providers.Standard)
 	if err == nil {
 		atExit = append(atExit, c.stop)
 	}

@@ -18,9 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/cluster/apitest/pluginproc"
-	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
@@ -29,7 +28,7 @@ type rig struct {
 	*WithT
 	t       *testing.T
 	cluster *cluster
-	plugin  *pluginproc.Plugin
+	plugin  *apitest.Plugin
 	ns      string
 	// routeNS is where routes are made and looked for.
 	routeNS string
@@ -68,7 +67,7 @@ func (c *cluster) rig(t *testing.T, settings string, steps ...string) *rig {
 
 func (r *rig) namespace() string {
 	name := "test-" + strings.ToLower(rand.Text()[:8])
-	r.Expect(r.cluster.Client.Create(r.t.Context(), install.Namespace(name))).To(Succeed())
+	r.Expect(r.cluster.Client.Create(r.t.Context(), kube.Namespace(name))).To(Succeed())
 	return name
 }
 
@@ -86,7 +85,7 @@ func (r *rig) ownPlugin(kubeconfig string, log io.Writer, args ...string) {
 	r.t.Helper()
 	path, err := binary()
 	r.Expect(err).NotTo(HaveOccurred())
-	r.plugin, err = pluginproc.Start(path, kubeconfig, log, slices.Concat(defaultArgs, args)...)
+	r.plugin, err = apitest.StartPlugin(path, kubeconfig, log, slices.Concat(defaultArgs, args)...)
 	r.Expect(err).NotTo(HaveOccurred())
 	r.t.Cleanup(r.plugin.Stop)
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/plugin"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // entry is one parent's status, so many generations behind. Conditions are written as "Type=Status/Reason message", and the last two are optional.
@@ -167,7 +167,7 @@ func TestAHeaderStepWhoseRuleBringsAFaultIsHeld(t *testing.T) {
 
 func TestARouteWithDefaultGatewaysIsJudgedByItsStatus(t *testing.T) {
 	t.Parallel()
-	c, err := newCluster(t.Context(), "v1.6.3", matrix.Experimental)
+	c, err := newCluster(t.Context(), "v1.6.3", providers.Experimental)
 	apitest.Require(t, err)
 	t.Cleanup(c.stop)
 	r := c.rig(t, `httpRoute: web`)

@@ -13,16 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/plugin/config"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // TestOnePluginOutlivesCRDUpgrades has a server of its own, whose CRDs it upgrades under one plugin process.
 func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 	t.Parallel()
-	c, err := newCluster(t.Context(), "v0.7.0", matrix.Experimental)
+	c, err := newCluster(t.Context(), "v0.7.0", providers.Experimental)
 	apitest.Require(t, err)
 	t.Cleanup(c.stop)
 	const alpha = "v1alpha2"
@@ -69,7 +68,7 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 	})
 
 	upgrade := func(version string, served config.Kind) {
-		r.Expect(c.InstallGatewayAPI(t.Context(), version, matrix.Standard)).To(Succeed())
+		r.Expect(c.InstallGatewayAPI(t.Context(), version, providers.Standard)).To(Succeed())
 		awaitServed(r, served, "v1")
 	}
 	upgrade("v1.2.1", config.HTTPRoute)
@@ -96,7 +95,7 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 
 	t.Run("a route that only v1alpha2 can hold", func(t *testing.T) {
 		r := c.rig(t, `tcpRoute: db`)
-		r.Expect(c.InstallGatewayAPI(t.Context(), "v1.7.1", matrix.Experimental)).To(Succeed())
+		r.Expect(c.InstallGatewayAPI(t.Context(), "v1.7.1", providers.Experimental)).To(Succeed())
 		awaitServed(r, config.TCPRoute, alpha)
 		db := r.route(config.TCPRoute, "db", paired, paired)
 		r.ok(r.setWeight(20))
@@ -106,7 +105,7 @@ func TestOnePluginOutlivesCRDUpgrades(t *testing.T) {
 	t.Run("a stalled API server", func(t *testing.T) {
 		r := c.rig(t, `{httpRoute: web, verifyWeight: false}`)
 		web := r.httpRoute("web", paired)
-		server, err := c.Processes.Get(programs.APIServerName)
+		server, err := c.Processes.Get("kube-apiserver")
 		r.Expect(err).NotTo(HaveOccurred())
 		r.Expect(server.Signal(syscall.SIGSTOP)).To(Succeed())
 		defer func() { _ = server.Signal(syscall.SIGCONT) }()

@@ -8,34 +8,35 @@ import "github.com/trueweight/trueweight/suites/framework/target"
 // therefore make the proxy's pods listen on each listener's ProxyPort, and need no LoadBalancer.
 // They must request CPU for the controller and the proxy: on a busy node a pod that requests none gets none.
 type Helm struct {
-	Namespace string
+	Namespace string `yaml:"namespace"`
 	// Releases has an entry for each chart, by the chart's name.
-	Releases map[string]Release
+	Releases map[string]Release `yaml:"releases"`
 	// Controller reads the routes, and Proxy carries the traffic. They may be the same.
-	Controller, Proxy Workload
+	Controller Workload `yaml:"controller"`
+	Proxy      Workload `yaml:"proxy"`
 	// Manifests is YAML that is applied once the controller is ready, such as the client of a mesh.
-	Manifests string
-	// Policies holds YAML of the gateway's own objects, by the listener that they are for. See ApplyPolicies.
-	Policies map[target.Protocol]string
+	Manifests string `yaml:"manifests"`
+	// Policies holds YAML of the gateway's own objects, by the listener that they are for.
+	Policies map[target.Protocol]string `yaml:"policies"`
 }
 
 // Release is one installed chart.
 type Release struct {
-	Name string
+	Name string `yaml:"name"`
 	// Values is a text/template of the chart's values, which is given a ValuesData.
-	Values string
+	Values string `yaml:"values"`
 	// SkipCRDs leaves out the chart's crds folder.
-	SkipCRDs bool
+	SkipCRDs bool `yaml:"skipCRDs"`
 }
 
 // Workload is one container of one Deployment.
 type Workload struct {
 	// Name is the program's name in results.
-	Name      string
-	Namespace string
+	Name      string `yaml:"name"`
+	Namespace string `yaml:"namespace"`
 	// Labels are those of its pods.
-	Labels    map[string]string
-	Container string
+	Labels    map[string]string `yaml:"labels"`
+	Container string            `yaml:"container"`
 	// VersionCommand, if set, prints the version in the container. It is for images whose tags may name only a minor version.
-	VersionCommand []string
+	VersionCommand []string `yaml:"versionCommand"`
 }

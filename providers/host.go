@@ -4,17 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
-	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -29,10 +26,10 @@ const (
 type Host struct {
 	Cell     Cell
 	Features feature.Set
-	// Client and the file Kubeconfig have every right.
-	Client     *Client
+	// Client and the file Kubeconfig have every permission.
+	Client     *kube.Client
 	Kubeconfig string
-	Programs   programs.Set
+	Programs   map[string]Installed
 	Processes  *process.Group
 	// Values fills the provider's templates of Helm values. See Settings.
 	Values ValuesData
@@ -49,8 +46,8 @@ func (h *Host) Run(name, program string, env []string, args ...string) error {
 }
 
 // Process returns what Run would start, for a provider that has to change it first.
-func (h *Host) Process(name, program string, env []string, args ...string) Process {
-	return Process{
+func (h *Host) Process(name, program string, env []string, args ...string) process.Spec {
+	return process.Spec{
 		Name: name, Root: h.Programs[program].Root, Path: h.Programs[program].Path, Args: args, Dir: h.Dir,
 		Env: append([]string{"HOME=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}, env...),
 	}
@@ -60,14 +57,10 @@ func (h *Host) Process(name, program string, env []string, args ...string) Proce
 // The program must not need its image's tree.
 func (h *Host) Output(ctx context.Context, program string, env []string, args ...string) (string, error) {
 	spec := h.Process(program, program, env, args...)
-	var complaints strings.Builder
-	command := exec.CommandContext(ctx, spec.Path, spec.Args...)
-	command.Dir, command.Env, command.Stderr = spec.Dir, spec.Env, &complaints
-	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("run %s: %w: %s%s", program, err, output, complaints.String())
-	}
-	return string(output), nil
+	command := process.Command(ctx, spec.Path, spec.Args...)
+	command.Dir, command.Env = spec.Dir, spec.Env
+	output, err := process.Output(command)
+	return string(output), err
 }
 
 // WriteFile puts a file in the provider's folder and returns its path.
@@ -81,14 +74,18 @@ func (h *Host) WriteFile(name string, content []byte) (string, error) {
 
 // ProxyService returns a Service with a port for each listener, for controllers that learn the proxy's ports from one.
 func (h *Host) ProxyService(name string, selector map[string]string) *corev1.Service {
-	return ProxyService(GatewayNamespace, name, selector, Listeners(h.Features))
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: GatewayNamespace, Name: name}, Spec: corev1.ServiceSpec{Selector: selector}}
+	for _, l := range Listeners(h.Features) {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: l.Name(), Protocol: l.Transport(), Port: l.Port})
+	}
+	return service
 }
 
 // ApplyCRDs applies the CRDs in the files that match a pattern, from a program that is a folder of manifests.
 func (h *Host) ApplyCRDs(ctx context.Context, program, pattern string) error {
-	return install.CRDs(ctx, h.Client, h.Programs[program], pattern)
+	return h.Client.ApplyCRDs(ctx, h.Programs[program].Path, pattern)
 }
 
 // PrivateDir makes an empty folder directly under the root, for a program with a fixed path such as /certs.
 // Only the cluster's processes see it.
-func (h *Host) PrivateDir(path string) error { return sandbox.PrivateDir(path) }
+func (h *Host) PrivateDir(path string) error { return process.PrivateDir(path) }

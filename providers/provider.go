@@ -9,7 +9,7 @@ import (
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
-// Provider is one Gateway API implementation. One that has only charts embeds ChartsOnly for the last two methods.
+// Provider is one Gateway API implementation. A folder's provider.yaml stands for all of it but Processes.
 type Provider interface {
 	// Name is the provider's name in matrix.yaml.
 	Name() string
@@ -20,7 +20,11 @@ type Provider interface {
 
 	// Helm says how kind installs the gateway.
 	Helm() Helm
+	Processes
+}
 
+// Processes runs a gateway on the embedded cluster. A provider that has only charts embeds ChartsOnly.
+type Processes interface {
 	// Programs lists what the embedded cluster must obtain before Start.
 	Programs(cell Cell) []Program
 	// Start runs the gateway as processes of the embedded cluster.
@@ -49,27 +53,27 @@ type Metered interface {
 // Metrics are a gateway's own.
 type Metrics struct {
 	// URL is where Prometheus reads them on the embedded cluster.
-	URL string
+	URL string `yaml:"url"`
 	// PodPort serves the same path on the proxy's pod. Without it, the analysis specs use the app's metrics on kind.
-	PodPort int
+	PodPort int `yaml:"podPort"`
 	// AnalysisTemplate is the YAML that judges a canary by them. It takes the arguments that docs/analysis.md lists.
-	AnalysisTemplate string
+	AnalysisTemplate string `yaml:"analysisTemplate"`
 }
 
 // Class is a GatewayClass.
 type Class struct {
-	Name        string
-	Controller  string
-	Annotations map[string]string
+	Name        string            `yaml:"name"`
+	Controller  string            `yaml:"controller"`
+	Annotations map[string]string `yaml:"annotations"`
 }
 
 // ChartsOnly is embedded in a provider that comes with Helm charts only, and so runs on kind.
 type ChartsOnly struct{}
 
-// Programs implements Provider.
+// Programs implements Processes.
 func (ChartsOnly) Programs(Cell) []Program { return nil }
 
-// Start implements Provider by refusing.
+// Start implements Processes by refusing.
 func (ChartsOnly) Start(context.Context, *Host) error {
 	return errors.New("this provider comes with charts only: use CLUSTER=kind (--cluster kind)")
 }

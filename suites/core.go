@@ -1,12 +1,12 @@
 package suites
 
 import (
-	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 func core() []Spec {
-	labels := []string{result.CoreLabel}
+	labels := []string{outcome.CoreLabel}
 	return []Spec{
 		{
 			ID: "canary", Topic: "Canary", Labels: labels, Seconds: 45,

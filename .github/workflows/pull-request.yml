@@ -18,12 +18,12 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false, fetch-depth: 0} # hack/apidiff needs the last release
+        with: {persist-credentials: false, fetch-depth: 0} # hack/released-example needs the last release
       - uses: actions/setup-go@v6
         with: {go-version: "1.26"}
       - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
       - run: make lint
-      - run: hack/apidiff
+      - run: hack/released-example
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
   test:

@@ -1,10 +1,6 @@
 // Command trueweight proves with real traffic that an Argo Rollouts plugin, a gateway and a Gateway API version work together.
 package main
 
-import (
-	"os"
+import "github.com/trueweight/trueweight/internal/cli"
 
-	"github.com/trueweight/trueweight/internal/cli"
-)
-
-func main() { os.Exit(int(cli.Main(os.Args[1:], os.Stdout, os.Stderr))) }
+func main() { cli.Main() }

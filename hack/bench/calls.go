@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest/pluginproc"
+	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
@@ -32,8 +32,8 @@ type sample struct {
 
 // measure starts a fresh process and resyncs the case's Rollouts. Halfway through, another Rollout is aborted.
 // The controller's queue is first in, first out, so the abort waits behind the rest of the resync.
-func (c *cluster) measure(ctx context.Context, bc *benchCase) (s sample, err error) {
-	plugin, err := pluginproc.Start(bc.binary, c.kubeconfig, io.Discard, bc.args...)
+func (c *apiServer) measure(ctx context.Context, bc *benchCase) (s sample, err error) {
+	plugin, err := apitest.StartPlugin(bc.binary, c.kubeconfig, io.Discard, bc.args...)
 	if err != nil {
 		return s, err
 	}
@@ -86,7 +86,7 @@ func (c *cluster) measure(ctx context.Context, bc *benchCase) (s sample, err err
 }
 
 // reconcile makes the controller's calls for a Rollout that is healthy or aborted.
-func reconcile(plugin *pluginproc.Plugin, ro *v1alpha1.Rollout) error {
+func reconcile(plugin *apitest.Plugin, ro *v1alpha1.Rollout) error {
 	if err := plugin.Ping(); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func rollout(name string, kind config.Kind) *v1alpha1.Rollout {
 }
 
 // expectCanaryWeight keeps a plugin that does nothing from winning.
-func (c *cluster) expectCanaryWeight(ctx context.Context, want int32) error {
+func (c *apiServer) expectCanaryWeight(ctx context.Context, want int32) error {
 	var route gatewayv1.GRPCRoute
 	if err := c.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: abortedName}, &route); err != nil {
 		return err

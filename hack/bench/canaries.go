@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest/pluginproc"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/plugin/config"
 )
 
@@ -26,7 +26,7 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 		return err
 	}
 	defer c.Stop()
-	plugin, err := pluginproc.Start(o.plugin, c.kubeconfig, io.Discard)
+	plugin, err := apitest.StartPlugin(o.plugin, c.kubeconfig, io.Discard)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 	return t.Flush()
 }
 
-func (c *cluster) beginCanary(ctx context.Context, plugin *pluginproc.Plugin, ro *v1alpha1.Rollout) error {
+func (c *apiServer) beginCanary(ctx context.Context, plugin *apitest.Plugin, ro *v1alpha1.Rollout) error {
 	ro.Status.CurrentPodHash, ro.Status.Phase = "next", v1alpha1.RolloutPhasePaused
 	if err := c.store(ctx, ro); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c *cluster) beginCanary(ctx context.Context, plugin *pluginproc.Plugin, ro
 }
 
 // endCanaries makes no call, so it also shows that the plugin was following every canary.
-func (c *cluster) endCanaries(ctx context.Context, rollouts []*v1alpha1.Rollout) error {
+func (c *apiServer) endCanaries(ctx context.Context, rollouts []*v1alpha1.Rollout) error {
 	if err := c.awaitShifted(ctx, len(rollouts)); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (c *cluster) endCanaries(ctx context.Context, rollouts []*v1alpha1.Rollout)
 	return c.awaitShifted(ctx, 0)
 }
 
-func (c *cluster) awaitShifted(ctx context.Context, want int) error {
+func (c *apiServer) awaitShifted(ctx context.Context, want int) error {
 	return kube.Await(ctx, fmt.Sprint(want, " routes to be in a canary"), 2*time.Minute, func(ctx context.Context) error {
 		var routes gatewayv1.HTTPRouteList
 		if err := c.Client.List(ctx, &routes, client.HasLabels{config.DefaultLabelKey}); err != nil || len(routes.Items) == want {

@@ -13,9 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers"
 )
 
 const (
@@ -42,20 +43,20 @@ metadata: {name: gateway, namespace: default}
 spec: {gatewayClassName: none, listeners: [{name: web, port: 80, protocol: HTTP}]}
 `
 
-// cluster is an API server with a route for each Rollout, and the controller's credentials.
-type cluster struct {
+// apiServer is an API server with a route for each Rollout, and the controller's credentials.
+type apiServer struct {
 	*apitest.Server
 	kubeconfig string
 }
 
 func idleName(i int) string { return "app-" + strconv.Itoa(i) }
 
-func newCluster(ctx context.Context, routes int) (*cluster, error) {
+func newCluster(ctx context.Context, routes int) (*apiServer, error) {
 	server, err := apitest.New(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{Server: server}
+	c := &apiServer{Server: server}
 	if err := c.fill(ctx, routes); err != nil {
 		server.Stop()
 		return nil, err
@@ -63,32 +64,23 @@ func newCluster(ctx context.Context, routes int) (*cluster, error) {
 	return c, nil
 }
 
-func (c *cluster) fill(ctx context.Context, routes int) error {
-	cell, err := cellOf("")
+func (c *apiServer) fill(ctx context.Context, routes int) error {
+	cell, err := matrix.DefaultCell("")
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(
-		c.InstallGatewayAPI(ctx, cell.GatewayAPI, matrix.Standard), c.InstallRollouts(ctx), c.Client.ApplyYAML(ctx, trueweight.PluginRBAC()),
+		c.InstallGatewayAPI(ctx, cell.GatewayAPI, providers.Standard), c.InstallRollouts(ctx), c.Client.ApplyYAML(ctx, trueweight.PluginRBAC()),
 		c.Client.ApplyYAML(ctx, gatewayManifest), c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "GRPCRoute", abortedName)),
 	); err != nil {
 		return err
 	}
-	if c.kubeconfig, err = c.KubeconfigFor(ctx, install.RolloutsNamespace, install.RolloutsAccount); err != nil {
+	if c.kubeconfig, err = c.KubeconfigFor(ctx, kube.RolloutsNamespace, kube.RolloutsAccount); err != nil {
 		return err
 	}
 	return each(ctx, routes, func(ctx context.Context, i int) error {
 		return c.Client.ApplyYAML(ctx, fmt.Sprintf(routeManifest, "HTTPRoute", idleName(i)))
 	})
-}
-
-// cellOf returns a provider's first cell. No provider means the default one.
-func cellOf(provider string) (matrix.Cell, error) {
-	m, err := matrix.Parse("matrix.yaml", trueweight.MatrixYAML())
-	if err != nil {
-		return matrix.Cell{}, err
-	}
-	return m.Select(matrix.Query{Provider: provider})
 }
 
 // each does something for the numbers below n, with as many at once as the controller has workers.
@@ -102,7 +94,7 @@ func each(ctx context.Context, n int, do func(context.Context, int) error) error
 }
 
 // store creates or updates a Rollout, and gives the copy its identity. A plugin may look for it.
-func (c *cluster) store(ctx context.Context, ro *v1alpha1.Rollout) error {
+func (c *apiServer) store(ctx context.Context, ro *v1alpha1.Rollout) error {
 	stored := ro.DeepCopy()
 	stored.ObjectMeta, stored.Status = named(ro.Name).ObjectMeta, v1alpha1.RolloutStatus{}
 	err := errors.Join(c.Client.ApplyAll(ctx, stored), c.Client.Get(ctx, client.ObjectKeyFromObject(ro), stored))
@@ -115,7 +107,7 @@ func (c *cluster) store(ctx context.Context, ro *v1alpha1.Rollout) error {
 var requestCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="httproutes".*verb="(\w+)".*\} (\S+)$`)
 
 // requests returns the API server's own count of requests for HTTPRoutes. It includes writes that changed nothing.
-func (c *cluster) requests(ctx context.Context) (reads, writes int, err error) {
+func (c *apiServer) requests(ctx context.Context) (reads, writes int, err error) {
 	core, err := corev1client.NewForConfig(c.Client.Config)
 	if err != nil {
 		return 0, 0, err

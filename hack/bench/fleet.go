@@ -18,8 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/embedded"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -65,7 +66,7 @@ spec:
       containers:
         - name: app
           image: %[3]s
-          args: [backend, v1]
+          args: [backend, --revision=v1]
           env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}, {name: GOMAXPROCS, value: "1"}]
           readinessProbe: {httpGet: {path: %[4]s, port: %[2]d}, timeoutSeconds: 10}
   strategy:
@@ -77,7 +78,7 @@ spec:
 
 // fleet is many Rollouts on a running cluster, as watches show them.
 type fleet struct {
-	cluster *embedded.Cluster
+	cluster target.Faults
 	cell    target.Target
 	client  *kube.Client
 	// abortDelay is the Rollouts' abortScaleDownDelaySeconds, in JSON.
@@ -100,17 +101,14 @@ func names(prefix string, n int) []string {
 	return list
 }
 
-// onFleet starts a cluster, and measures something on it.
-func onFleet(ctx context.Context, c *embedded.Cluster, measure func(context.Context, *fleet, figures) error) (figures, error) {
+// onFleet measures something on a new cluster.
+func onFleet(ctx context.Context, running cluster.Running, measure func(context.Context, *fleet, figures) error) (figures, error) {
 	f := &fleet{
-		cluster: c, abortDelay: "null", changed: make(chan struct{}),
+		cluster: &embedded.Control{Sandbox: running.Sandbox}, cell: running.Target, abortDelay: "null", changed: make(chan struct{}),
 		statuses: map[string]v1alpha1.RolloutStatus{}, weights: map[string]int32{}, written: map[string]time.Time{},
 	}
 	var err error
-	if f.cell, err = c.Start(ctx); err != nil {
-		return nil, err
-	}
-	if f.client, err = kube.Connect(f.cell.Kubeconfig, ""); err != nil {
+	if f.client, err = f.cell.Connect(); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -173,7 +171,7 @@ func named(name string) *v1alpha1.Rollout {
 
 func (f *fleet) deploy(ctx context.Context, rollouts []string, revision string) error {
 	const patch = `[
-		{"op": "replace", "path": "/spec/template/spec/containers/0/args/1", "value": %q},
+		{"op": "replace", "path": "/spec/template/spec/containers/0/args/1", "value": "--revision=%s"},
 		{"op": "add", "path": "/spec/strategy/canary/abortScaleDownDelaySeconds", "value": %s},
 		{"op": "add", "path": "/spec/strategy/canary/trafficRouting", "value": {"plugins": {"argoproj-labs/gatewayAPI": {"httpRoute": %q}}}}]`
 	return each(ctx, len(rollouts), func(ctx context.Context, i int) error {

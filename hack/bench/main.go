@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"text/tabwriter"
+
+	"github.com/trueweight/trueweight/internal/cluster/embedded"
+	"github.com/trueweight/trueweight/internal/process"
+	"github.com/trueweight/trueweight/suites/backend"
 )
 
 // noLimit lifts the request rate of either plugin, as busy teams do.
@@ -32,18 +34,17 @@ var benchmarks = map[string]func(context.Context, io.Writer, options) error{
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A contest starts this program again: in a sandbox, and as each pod.
-	command := run
-	if len(os.Args) > 1 && subcommands[os.Args[1]] != nil {
-		command = subcommands[os.Args[1]]
-	}
-	err := command(ctx, os.Args[1:])
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	process.Main("bench", func(ctx context.Context) error {
+		// The embedded cluster starts this program again: as its sandbox, and as each pod.
+		switch args := append(os.Args[1:], ""); args[0] {
+		case embedded.Command:
+			return embedded.Serve(ctx, nil)
+		case backend.Command:
+			return backend.Serve(ctx, os.Args[2:])
+		}
+		process.CleansUp()
+		return run(ctx, os.Args[1:])
+	})
 }
 
 func run(ctx context.Context, args []string) error {

@@ -18,7 +18,7 @@ import (
 const canaryRevision = "v2"
 
 func (f *fleet) requests(name string) *traffic.Client {
-	return traffic.NewClient(traffic.Request{Protocol: traffic.HTTP, Address: f.cell.Listeners[target.HTTP].Address, Host: name + ".example.com", Path: "/"})
+	return traffic.NewClient(traffic.Request{Protocol: traffic.HTTP, Address: f.cell.Listeners[target.HTTP].Address, Host: name + ".example.com", Path: "/", Dialer: f.cell.Dialer()})
 }
 
 // poll repeats a check until it holds.

@@ -18,6 +18,7 @@ const (
 
 	waveServed  = "Whole wave, until it is served"
 	waveWritten = "Whole wave, to the routes"
+	wavePaused  = "Whole wave, to the pause"
 	waveAbort   = "Slowest abort, to its route"
 	frozenAbort = "The same, gateway frozen"
 )
@@ -25,7 +26,7 @@ const (
 // wave deploys many Rollouts at once, and aborts others meanwhile.
 var wave = contest{
 	name: "wave", title: "100 deploys with no rate limits", providers: []string{"istio", "traefik"}, unlimited: true,
-	rows: []string{waveServed, waveWritten, waveAbort, frozenAbort}, measure: measureWaves,
+	rows: []string{waveServed, waveWritten, wavePaused, waveAbort, frozenAbort}, measure: measureWaves,
 }
 
 // measureWaves runs a wave with the gateway healthy, and another with its controller frozen if its proxy is apart.
@@ -41,13 +42,7 @@ func measureWaves(ctx context.Context, f *fleet, measured figures) error {
 			began = time.Now()
 			return f.deployAndAbort(ctx, rollouts, first, measured, waveAbort)
 		},
-		func() error { return f.await(ctx, "to pause", rollouts, len(rollouts), f.paused) },
-		func() error {
-			measured.add(waveWritten, time.Since(began))
-			served, err := f.awaitServed(ctx, rollouts, lastWeight)
-			measured.add(waveServed, served.Sub(began))
-			return err
-		},
+		func() error { return f.awaitWave(ctx, rollouts, began, measured) },
 	)
 	if err != nil || !f.cell.Features[feature.SeparateProxy] {
 		return err
@@ -60,6 +55,25 @@ func measureWaves(ctx context.Context, f *fleet, measured figures) error {
 			return f.deployAndAbort(ctx, rollouts, second, measured, frozenAbort)
 		},
 	)
+}
+
+// awaitWave times the three ends of a wave, each apart: a gateway can serve a weight before the Rollout pauses, or after.
+func (f *fleet) awaitWave(ctx context.Context, rollouts []string, began time.Time, measured figures) error {
+	var written, served, paused time.Time
+	err := together(func() (err error) {
+		if err = f.await(ctx, "to have the last weight", rollouts, len(rollouts), func(name string) bool { return f.weights[name] == lastWeight }); err == nil {
+			written = time.Now()
+			served, err = f.awaitServed(ctx, rollouts, lastWeight)
+		}
+		return err
+	}, func() error {
+		defer func() { paused = time.Now() }()
+		return f.await(ctx, "to pause", rollouts, len(rollouts), f.paused)
+	})
+	measured.add(waveServed, served.Sub(began))
+	measured.add(waveWritten, written.Sub(began))
+	measured.add(wavePaused, paused.Sub(began))
+	return err
 }
 
 // deployAndAbort aborts a bystander when a quarter, a half and three quarters of the wave have been given a weight.

@@ -4,32 +4,24 @@ package main
 import (
 	"context"
 	"flag"
-	"fmt"
 	"os"
-	"os/signal"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/cli/progress"
-	"github.com/trueweight/trueweight/internal/release"
+	"github.com/trueweight/trueweight/internal/process"
+	"github.com/trueweight/trueweight/internal/progress"
 )
 
-func main() {
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "dist:", err)
-		os.Exit(1)
-	}
-}
+func main() { process.Main("dist", run) }
 
-func run() (err error) {
-	dist := release.Dist{Source: ".", Compile: release.GoBuild, Log: progress.New(os.Stdout, time.Now())}
+func run(ctx context.Context) (err error) {
+	dist := Dist{Source: ".", Compile: GoBuild, Log: progress.New(os.Stdout, time.Now())}
 	flag.StringVar(&dist.Out, "out", "dist", "the directory for the assets")
-	flag.StringVar(&dist.Base, "base", "docker.io/library/busybox:1.37-musl", "the image's base: an image, paths of static BusyBox binaries, or "+release.NoImage)
-	platforms := flag.String("platforms", release.AllPlatforms, "the platforms to build for")
+	flag.StringVar(&dist.Base, "base", "docker.io/library/busybox:1.37-musl", "the image's base: an image, paths of static BusyBox binaries, or "+NoImage)
+	platforms := flag.String("platforms", AllPlatforms, "the platforms to build for")
 	flag.Parse()
-	if dist.Platforms, err = release.ParsePlatforms(*platforms); err != nil {
+	if dist.Platforms, err = ParsePlatforms(*platforms); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
+	process.CleansUp()
 	return dist.Make(ctx)
 }

@@ -8,35 +8,30 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"github.com/trueweight/trueweight/internal/cluster/pull/pulltest"
+	"github.com/trueweight/trueweight/internal/fixtures"
+	"github.com/trueweight/trueweight/internal/process"
 )
 
 func main() {
 	address := flag.String("listen", "127.0.0.1:5000", "the address to serve at")
 	flag.Usage = func() { fmt.Fprintln(os.Stderr, "usage: mirror [-listen ADDRESS] IMAGE.tar... CHART...") }
 	flag.Parse()
-	if err := serve(*address, flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, "mirror:", err)
-		os.Exit(1)
-	}
+	process.Main("mirror", func(ctx context.Context) error { return serve(ctx, *address, flag.Args()) })
 }
 
-func serve(address string, paths []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+func serve(ctx context.Context, address string, paths []string) error {
+	process.CleansUp()
 	dir, err := os.MkdirTemp("", "mirror-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	registry, err := pulltest.Start(ctx, address, dir, os.Stdout)
+	registry, err := fixtures.StartRegistry(ctx, address, dir, os.Stdout)
 	if err != nil {
 		return err
 	}
@@ -55,7 +50,7 @@ func serve(address string, paths []string) error {
 	return nil
 }
 
-func addChart(_ context.Context, registry *pulltest.Registry, path string) error {
+func addChart(_ context.Context, registry *fixtures.Registry, path string) error {
 	chart, err := loader.Load(path)
 	if err != nil {
 		return err
@@ -63,7 +58,7 @@ func addChart(_ context.Context, registry *pulltest.Registry, path string) error
 	return registry.AddChart(chart)
 }
 
-func addImage(ctx context.Context, registry *pulltest.Registry, path string) error {
+func addImage(ctx context.Context, registry *fixtures.Registry, path string) error {
 	open := func() (io.ReadCloser, error) { return os.Open(path) }
 	manifest, err := tarball.LoadManifest(open)
 	if err != nil {

@@ -10,27 +10,25 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 func main() {
-	// An interrupt reaches the run too. Outliving it lets the run remove its cluster before the prompt returns.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := errors.New("usage: mutants FOLDER TRUEWEIGHT run [FLAG...]")
-	if len(os.Args) > 3 {
-		err = trial{folder: os.Args[1], command: os.Args[2:]}.run(ctx)
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "mutants:", err)
-	}
-	os.Exit(int(exit.Of(err)))
+	process.Main("mutants", func(ctx context.Context) error {
+		if len(os.Args) < 4 {
+			return errors.New("usage: mutants FOLDER TRUEWEIGHT run [FLAG...]")
+		}
+		// An interrupt reaches the run too. Outliving it lets the run remove its cluster before the prompt returns.
+		process.CleansUp()
+		return trial{folder: os.Args[1], command: os.Args[2:]}.run(ctx)
+	})
 }
 
 // trial is one run of all mutants. The folder gets a folder of results for each round.
@@ -46,7 +44,7 @@ func (t trial) run(ctx context.Context) error {
 		return err
 	}
 	for _, id := range specsOf(all) {
-		if spec := find(control, id); spec.Outcome != result.Pass {
+		if spec := find(control, id); spec.Outcome != outcome.Pass {
 			return exit.With(exit.Failed, fmt.Errorf("%s does not pass with no mutation, so its failing would prove nothing: %s", id, describe(spec)))
 		}
 	}
@@ -89,7 +87,7 @@ func (t trial) round(ctx context.Context, name string, mutants []mutant, specs [
 		assignments = append(assignments, m.spec+":"+m.name)
 	}
 	plugin := filepath.Join(dir, "mutant")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", plugin,
+	build := process.Command(ctx, "go", "build", "-buildvcs=false", "-o", plugin,
 		"-ldflags=-s -w -X main.assignments="+strings.Join(assignments, ","), "./plugin/internal/mutant")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	if output, err := build.CombinedOutput(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // mutant pairs a mutation of plugin/internal/mutant with the failure that must catch it.
@@ -50,23 +51,23 @@ var rounds = [][]mutant{
 // caught reports whether the run caught the mutant, and what it saw.
 func (m mutant) caught(run *result.Result) (bool, string) {
 	spec := find(run, m.spec)
-	i := slices.IndexFunc(spec.Failures, func(f result.Failure) bool { return f.Check == m.check && strings.Contains(f.Message, m.sign) })
-	if spec.Outcome != result.Fail || i < 0 {
+	i := slices.IndexFunc(spec.Failures, func(f outcome.Failure) bool { return f.Check == m.check && strings.Contains(f.Message, m.sign) })
+	if spec.Outcome != outcome.Fail || i < 0 {
 		return false, fmt.Sprintf("wanted %s to fail with %q; saw %s", m.check, m.sign, describe(spec))
 	}
 	return true, m.check + ": " + spec.Failures[i].Message
 }
 
 // find returns what a run observed of a spec.
-func find(run *result.Result, id string) result.Spec {
-	i := slices.IndexFunc(run.Specs, func(spec result.Spec) bool { return spec.ID == id })
+func find(run *result.Result, id string) outcome.Spec {
+	i := slices.IndexFunc(run.Specs, func(spec outcome.Spec) bool { return spec.ID == id })
 	if i < 0 {
-		return result.Spec{ID: id, Outcome: result.NotRun, Reason: run.NotRun}
+		return outcome.Spec{ID: id, Outcome: outcome.NotRun, Reason: run.NotRun}
 	}
 	return run.Specs[i]
 }
 
-func describe(spec result.Spec) string {
+func describe(spec outcome.Spec) string {
 	text := strings.TrimSpace(string(spec.Outcome) + " " + spec.Reason)
 	for _, failure := range spec.Failures {
 		text += fmt.Sprintf("; %s: %s", failure.Check, failure.Message)

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,10 +11,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
+	"github.com/trueweight/trueweight/internal/run"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // workplace is a directory with the made-up matrix and a plugin, in which commands run.
@@ -25,9 +28,9 @@ type workplace struct {
 func newWorkplace(t *testing.T) workplace {
 	t.Helper()
 	w := workplace{WithT: NewWithT(t)}
-	_, w.cells = resulttest.Matrix(t)
+	_, w.cells = fixtures.Matrix(t)
 	t.Chdir(t.TempDir())
-	w.write("m.yaml", resulttest.MatrixYAML)
+	w.write("m.yaml", fixtures.MatrixYAML)
 	w.write("plugin", "a plugin")
 	return w
 }
@@ -38,13 +41,13 @@ func (w workplace) write(name, content string) {
 
 // record stores a passing result of the real suite, for the plugin and this harness.
 func (w workplace) record(cell matrix.Cell) string {
-	subject, err := subjectOf("plugin")
+	subject, err := run.SubjectOf(nil, "plugin")
 	w.Expect(err).NotTo(HaveOccurred())
-	r := resulttest.Passing(cell)
+	r := fixtures.Passing(cell)
 	r.PluginSHA256, r.HarnessDigest = subject.PluginSHA256, subject.HarnessDigest
 	r.Specs[0].ID, r.Specs[1].ID = "made-up", "made-up-too"
 	for _, id := range subject.Specs {
-		r.Specs = append(r.Specs, result.Spec{ID: id, Topic: "Suite", Outcome: result.Pass})
+		r.Specs = append(r.Specs, outcome.Spec{ID: id, Topic: "Suite", Outcome: outcome.Pass})
 	}
 	path := filepath.Join(result.Dir("results", cell), result.FileName)
 	w.Expect(result.Write(path, r)).To(Succeed())
@@ -53,8 +56,15 @@ func (w workplace) record(cell matrix.Cell) string {
 
 func (w workplace) run(want exit.Status, command string) string {
 	var output bytes.Buffer
-	status := Main(strings.Fields(command), &output, &output)
-	w.ExpectWithOffset(1, status).To(Equal(want), "trueweight %s:\n%s", command, &output)
+	root := newRoot()
+	root.SetArgs(strings.Fields(command))
+	root.SetOut(&output)
+	root.SetErr(&output)
+	err := root.Execute()
+	if err != nil {
+		fmt.Fprintln(&output, err)
+	}
+	w.ExpectWithOffset(1, exit.Of(err)).To(Equal(want), "trueweight %s:\n%s", command, &output)
 	return output.String()
 }
 
@@ -76,6 +86,13 @@ func TestMatrixCommand(t *testing.T) {
 	w.record(w.cells[0])
 	w.Expect(w.run(exit.Passed, "matrix run --matrix m.yaml --plugin plugin --required --provider alpha")).To(ContainSubstring("kept from an earlier run"))
 	w.run(exit.Usage, "matrix run --parallel 0")
+	w.Expect(w.run(exit.Usage, "matrix validate --matrix m.yaml")).To(ContainSubstring(`providers[0].name: this build has no provider "alpha": give its folder`))
+}
+
+func TestSpecsCommand(t *testing.T) {
+	w := newWorkplace(t)
+	w.Expect(w.run(exit.Passed, "specs --focus abort")).To(MatchRegexp(`^ID +OTHER LABELS\nabort +core features topic-abort\n$`))
+	w.Expect(w.run(exit.Passed, "specs")).To(ContainSubstring("\nsoak "))
 }
 
 func TestGateCommand(t *testing.T) {
@@ -85,7 +102,7 @@ func TestGateCommand(t *testing.T) {
 	w.record(w.cells[0])
 	w.Expect(w.run(exit.Failed, gate)).To(HaveSuffix("because of beta\n"))
 	w.Expect(w.run(exit.Usage, gate+" results resutls")).To(ContainSubstring("resutls: no such file or directory: check the path"))
-	w.write("waived.yaml", resulttest.MatrixYAML+"waivers: [{provider: beta, reason: no licence, expires: 2999-01-01}]")
+	w.write("waived.yaml", fixtures.MatrixYAML+"waivers: [{provider: beta, reason: no licence, expires: 2999-01-01}]")
 	w.Expect(w.run(exit.Passed, gate+" --matrix waived.yaml")).To(ContainSubstring("until 2999-01-01: no licence"))
 	path := w.record(w.cells[1])
 	w.Expect(w.run(exit.Passed, gate)).To(ContainSubstring("The gate passes"))
@@ -122,18 +139,4 @@ func TestDoctorCommandWithoutACluster(t *testing.T) {
 	var diagnosis struct{ Findings []map[string]string }
 	w.Expect(json.NewDecoder(strings.NewReader(w.run(exit.Failed, doctor+" --plugin plugin -o json"))).Decode(&diagnosis)).To(Succeed())
 	w.Expect(diagnosis.Findings[0]).To(And(HaveKeyWithValue("code", "plugin-binary"), HaveKeyWithValue("problem", ContainSubstring("an HTML page"))))
-}
-
-func TestTheRepeatCommandKeepsWhatChoseThePrograms(t *testing.T) {
-	w := newWorkplace(t)
-	cmd, r := Additions{}.newRun()
-	w.Expect(cmd.ParseFlags([]string{
-		"--matrix=m.yaml", "--plugin", "my plugin", "--program=b=./b,a=./a", "--charts=https://me:secret@charts.example/x", "--results=elsewhere",
-		"--sandboxed-plugin=/found/plugin",
-	})).To(Succeed())
-	run, err := r.plan(cmd)
-	w.Expect(err).NotTo(HaveOccurred())
-	run.On("kind")
-	w.Expect(run.Result.Command).To(HaveSuffix(
-		"--cluster kind --matrix m.yaml --plugin 'my plugin' --charts https://charts.example/x --program a=./a --program b=./b"))
 }

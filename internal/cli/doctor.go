@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
-	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/doctor"
+	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/manifest"
+	"github.com/trueweight/trueweight/internal/progress"
 )
 
 // doctorCommand holds the command's flags.

@@ -10,10 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/run"
 )
 
 func newGate() *cobra.Command {
@@ -30,10 +31,10 @@ changed, or an entry under setAside in the matrix names the attempt and gives a 
 		Example: `  trueweight matrix run --required && trueweight gate
   trueweight gate --plugin dist/gatewayapi-plugin-linux-amd64 downloaded/`,
 	}
-	load, paths := matrixFlag(cmd), resultsFlag(cmd)
+	source, paths := matrixFlags(cmd), resultsFlag(cmd)
 	plugin := cmd.Flags().String("plugin", "", "the plugin `binary` to release (default: the one beside trueweight)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		m, err := load()
+		m, err := source.Open()
 		if err != nil {
 			return err
 		}
@@ -41,7 +42,7 @@ changed, or an entry under setAside in the matrix names the attempt and gives a 
 		if err != nil {
 			return err
 		}
-		subject, err := subjectOf(*plugin, slices.DeleteFunc(cells, func(c matrix.Cell) bool { return !c.Required })...)
+		subject, err := run.SubjectOf(m, *plugin, slices.DeleteFunc(cells, func(c matrix.Cell) bool { return !c.Required })...)
 		if err != nil {
 			return err
 		}
@@ -60,7 +61,7 @@ changed, or an entry under setAside in the matrix names the attempt and gives a 
 		_, _ = fmt.Fprint(cmd.OutOrStdout(), text)
 		return exit.With(exit.Failed, refusal)
 	}
-	return interruptible(cmd)
+	return cmd
 }
 
 // readEvidence refuses a path that the user named and that is not there: what they meant may hold a failure.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
-	"github.com/trueweight/trueweight/internal/cluster/binfmt"
-	"github.com/trueweight/trueweight/internal/cluster/kind/image"
+	"github.com/trueweight/trueweight/internal/binfmt"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/files"
 )
 
@@ -24,7 +24,7 @@ func newImage() *cobra.Command {
 		Long: `Image makes the image that the specs' Pods run, which holds this program and nothing else.
 It needs no container engine. Give its name to "trueweight run --cluster existing" as --backend-image.
 
-NAME is needed to push. A saved image is called ` + image.LocalName + ` unless named.`,
+NAME is needed to push. A saved image is called ` + cluster.BackendImageName + ` unless named.`,
 		Example: `  trueweight image registry.example.com/team/trueweight-backend:v1 --push --arch amd64
   trueweight image --output backend.tar`,
 		Args: cobra.MaximumNArgs(1),
@@ -35,7 +35,7 @@ NAME is needed to push. A saved image is called ` + image.LocalName + ` unless n
 			if push && len(args) == 0 {
 				return errors.New("--push needs a name, such as registry.example.com/team/trueweight-backend:v1")
 			}
-			name := cmp.Or(append(args, image.LocalName)...)
+			name := cmp.Or(append(args, cluster.BackendImageName)...)
 			backend, err := backendImage(name, arch)
 			if err != nil {
 				return err
@@ -58,7 +58,7 @@ NAME is needed to push. A saved image is called ` + image.LocalName + ` unless n
 	return cmd
 }
 
-func backendImage(name, arch string) (*image.Backend, error) {
+func backendImage(name, arch string) (*cluster.BackendImage, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, exit.With(exit.CannotRun, fmt.Errorf("find this program: %w", err))
@@ -67,10 +67,10 @@ func backendImage(name, arch string) (*image.Backend, error) {
 	if err != nil {
 		return nil, exit.With(exit.CannotRun, fmt.Errorf("%w; build it in a checkout with: %s", err, binfmt.BuildCommand(self, arch, "trueweight")))
 	}
-	return image.New(name, binary, arch)
+	return cluster.NewBackendImage(name, binary, arch)
 }
 
-func saveImage(backend *image.Backend, path string) error {
+func saveImage(backend *cluster.BackendImage, path string) error {
 	archive, err := backend.Archive()
 	if err != nil {
 		return err

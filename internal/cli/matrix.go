@@ -28,10 +28,12 @@ With no subcommand, this lists the cells.`
 
 // cellsFlags adds the flags that choose listed cells, and returns the function that finds them.
 func cellsFlags(cmd *cobra.Command) func() (*matrix.Matrix, []matrix.Cell, error) {
-	load, query := matrixFlag(cmd), queryFlags(cmd)
+	source, query := matrixFlags(cmd), &matrix.Query{}
+	query.AddFlags(cmd.Flags())
+	completeCells(cmd, source, query)
 	required := cmd.Flags().Bool("required", false, "only the cells that gate a release")
 	return func() (*matrix.Matrix, []matrix.Cell, error) {
-		m, err := load()
+		m, err := source.Open()
 		if err != nil {
 			return nil, nil, err
 		}
@@ -69,7 +71,7 @@ func newMatrixList() *cobra.Command {
 			return printCells(cmd.OutOrStdout(), cells)
 		}
 	}
-	return interruptible(cmd)
+	return cmd
 }
 
 func printCells(out io.Writer, cells []matrix.Cell) error {
@@ -113,17 +115,17 @@ func printJobs(out io.Writer, cells []matrix.Cell) error {
 func newMatrixValidate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "validate",
-		Short:   "Check a matrix, and the specs, labels and checks that it names",
+		Short:   "Check a matrix, and the providers, specs, labels and checks that it names",
 		Example: "  trueweight matrix validate --matrix matrix.yaml",
 		Args:    cobra.NoArgs,
 	}
-	load := matrixFlag(cmd)
+	source := matrixFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		m, err := load()
+		m, err := source.Open()
 		if err != nil {
 			return err
 		}
-		if err := m.CheckNames(Additions{}.names()); err != nil {
+		if err := errors.Join(m.CheckProviders(), m.CheckNames(nil)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "valid: %d providers, %d cells, %d known issues, %d waivers\n",
@@ -133,7 +135,7 @@ func newMatrixValidate() *cobra.Command {
 		}
 		return err
 	}
-	return interruptible(cmd)
+	return cmd
 }
 
 func newMatrixShow() *cobra.Command {

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/exit"
 )
 
 // released returns the path of a file that the released binary wrote.
@@ -72,17 +69,4 @@ func TestFilesOfCommitBe38fb7OpenUnchanged(t *testing.T) {
 	w.run(exit.Passed, "matrix validate --matrix "+matrix)
 	w.run(exit.Passed, "report --json table.json --matrix "+matrix+" "+results)
 	w.Expect(read(t, "table.json")).To(MatchJSON(table))
-}
-
-func TestAnInterruptEndsACommandThatWaitsForInput(t *testing.T) {
-	w, pipe := NewWithT(t), filepath.Join(t.TempDir(), "pipe")
-	w.Expect(syscall.Mkfifo(pipe, 0o600)).To(Succeed())
-	ctx, interrupt := context.WithCancel(t.Context())
-	interrupt()
-	for _, command := range []string{"matrix", "matrix validate", "gate", "report"} {
-		root := Additions{}.newRoot()
-		root.SetArgs(append(strings.Fields(command), "--matrix", pipe))
-		root.SetOut(io.Discard)
-		w.Expect(exit.Of(root.ExecuteContext(ctx))).To(Equal(exit.CannotRun), command)
-	}
 }

@@ -1,19 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
-	"github.com/trueweight/trueweight/internal/matrix/batch"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/run"
 )
 
 // coresPerCell leaves each cell enough to keep its probes on time.
@@ -23,7 +26,7 @@ func newMatrixRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [-- FLAGS FOR EVERY RUN]",
 		Short: "Run every cell that this machine can",
-		Long: `Runs each listed cell as a "trueweight run" or "rehearse" of its own. One that breaks does not stop the rest.
+		Long: `Runs each listed cell as "trueweight run" or "rehearse" would, in processes of its own. One that breaks does not stop the rest.
 A cell that has a complete result for this plugin, harness and versions is not run again, so the
 same command resumes an interrupted run.
 
@@ -40,7 +43,7 @@ inconclusive, or none could be run; otherwise 0.`,
 			return cobra.NoArgs(cmd, args)
 		},
 	}
-	var b batch.Batch
+	var b run.Batch
 	choose, flags := cellsFlags(cmd), cmd.Flags()
 	clusterType := choiceFlag(cmd, "cluster", "", "where the cells run", cluster.Auto, cluster.Kind, cluster.Embedded)
 	plugin := flags.String("plugin", "", "the plugin `binary` under test (default: the one beside trueweight)")
@@ -56,21 +59,28 @@ inconclusive, or none could be run; otherwise 0.`,
 		if err != nil {
 			return err
 		}
-		if err := m.CheckNames(Additions{}.names()); err != nil {
+		if err := m.CheckNames(nil); err != nil {
 			return err
 		}
-		if b.Subject, err = subjectOf(*plugin, cells...); err != nil {
+		if b.Subject, err = run.SubjectOf(m, *plugin, cells...); err != nil {
 			return err
 		}
-		self, err := os.Executable()
-		if err != nil {
-			return fmt.Errorf("find this program: %w", err)
+		for _, name := range []string{"matrix", "provider-folder", "plugin", "cluster", "results"} {
+			runFlags = append(runFlags, "--"+name, flags.Lookup(name).Value.String())
 		}
-		b.Program, b.Flags = []string{self}, runFlags
-		for _, name := range []string{"matrix", "plugin"} {
-			if value, _ := flags.GetString(name); value != "" {
-				b.Flags = append(b.Flags, "--"+name, value)
+		if _, err := run.Parse(runFlags...); err != nil {
+			return err
+		}
+		b.Launch = func(ctx context.Context, cell matrix.Cell, log *os.File) (*result.Result, error) {
+			config, _ := run.Parse(slices.Concat(runFlags, cell.Flags())...) // It has been tried.
+			if config.Focus = cmp.Or(cell.Focus, config.Focus); cell.Rehearsal != nil {
+				config.Rehearsal = &matrix.Rehearsal{}
 			}
+			plan, err := config.Plan(ctx, run.Additions{}, nil, log)
+			if err != nil {
+				return nil, err
+			}
+			return plan.Launch(ctx, log, log)
 		}
 		if !flags.Changed("parallel") && usesKind(cmd.Context(), *clusterType) {
 			b.Parallel = 1

@@ -8,11 +8,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
-	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
+	"github.com/trueweight/trueweight/internal/run"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // newTeam returns a workplace with a team's manifests in shop.yaml, and their text.
@@ -37,7 +38,7 @@ func TestDoctorCommandOnManifests(t *testing.T) {
 
 func TestAGoodBinaryNeedsNoCluster(t *testing.T) {
 	w, _ := newTeam(t)
-	binfmttest.Write(t, ".", "good", binfmttest.ELF(t, elf.EM_X86_64, elf.PT_LOAD))
+	fixtures.WriteProgram(t, ".", "good", fixtures.ELF(t, elf.EM_X86_64, elf.PT_LOAD))
 	w.Expect(w.run(exit.Passed, "doctor --plugin good --arch amd64")).To(ContainSubstring("good is a static"))
 	w.run(exit.Failed, "doctor --plugin good --arch arm64")
 	w.run(exit.CannotRun, "doctor --plugin good --arch amd64 --namespace shop")
@@ -76,12 +77,12 @@ func (w workplace) recordSubset(but int) {
 	w.Expect(err).NotTo(HaveOccurred())
 	cells, err := m.Cells()
 	w.Expect(err).NotTo(HaveOccurred())
-	subject, err := subjectOf("plugin", cells...)
+	subject, err := run.SubjectOf(m, "plugin", cells...)
 	w.Expect(err).NotTo(HaveOccurred())
-	r, subset := resulttest.Passing(cells[0]), subject.Subsets[cells[0].ID()]
+	r, subset := fixtures.Passing(cells[0]), subject.Subsets[cells[0].ID()]
 	r.PluginSHA256, r.HarnessDigest, r.ManifestsSHA256, r.Focus, r.Specs = subject.PluginSHA256, subject.HarnessDigest, subset.ManifestsSHA256, cells[0].Focus, nil
 	for _, id := range subset.Specs[:len(subset.Specs)-but] {
-		r.Specs = append(r.Specs, result.Spec{ID: id, Topic: "Suite", Outcome: result.Pass})
+		r.Specs = append(r.Specs, outcome.Spec{ID: id, Topic: "Suite", Outcome: outcome.Pass})
 	}
 	w.Expect(result.Write(filepath.Join(result.Dir("results", cells[0]), result.FileName), r)).To(Succeed())
 }

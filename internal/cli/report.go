@@ -30,7 +30,7 @@ the exit status: that is the gate's job.`,
 		Args: cobra.ArbitraryArgs,
 	}
 	var to reportOutputs
-	load, paths, flags := matrixFlag(cmd), resultsFlag(cmd), cmd.Flags()
+	source, paths, flags := matrixFlags(cmd), resultsFlag(cmd), cmd.Flags()
 	previous := flags.StringArray("previous", nil, "name the regressions since the results in this `directory`")
 	flags.StringVar(&to.markdown, "markdown", "", "write the table to this Markdown `file`")
 	flags.StringVar(&to.site, "site", "", "write the HTML site, its badges and its JSON into this `directory`")
@@ -38,7 +38,7 @@ the exit status: that is the gate's job.`,
 	flags.StringVar(&to.json, "json", "", "write the table to this JSON `file`")
 	flags.StringVar(&to.summary, "summary", "", "append the table to this `file`, as a GitHub job summary")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		m, err := load()
+		m, err := source.Open()
 		if err != nil {
 			return err
 		}
@@ -49,8 +49,8 @@ the exit status: that is the gate's job.`,
 		merged.Docs = *docs
 		return to.write(cmd, merged)
 	}
-	cmd.AddCommand(interruptible(newReportChart()))
-	return interruptible(cmd)
+	cmd.AddCommand(newReportChart())
+	return cmd
 }
 
 func mergeResults(m *matrix.Matrix, paths, previousPaths []string) (*report.Report, error) {

@@ -1,11 +1,16 @@
-// Package cluster defines what the harness needs of each cluster type.
+// Package cluster says what a cell installs, and obtains the binaries and CRDs for that. The packages below it are the
+// types of cluster.
 package cluster
 
 import (
 	"context"
 
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // The cluster types.
@@ -16,47 +21,58 @@ const (
 	Existing = "existing"
 )
 
-// PluginName is the name under which Rollouts know the plugin.
-const PluginName = "argoproj-labs/gatewayAPI"
+// Settings say what a cluster that the harness makes is to run.
+type Settings struct {
+	Cell   matrix.Cell
+	AddOns []target.System
+	// Plugin is the path of the plugin under test. PluginSHA256, if set, is what the result will say has run.
+	Plugin, PluginSHA256 string
+	// PluginArgs are the plugin's flags, and ControllerArgs further flags of the Rollouts controller.
+	PluginArgs, ControllerArgs []string
+	// PluginRBAC is the YAML that grants the plugin its permissions. Empty means deploy/rbac.yaml.
+	PluginRBAC string
+}
+
+// Options are the Settings, with what cannot be sent to another process.
+type Options struct {
+	Settings
+	Provider providers.Provider
+	Store    *Store
+	Log      *progress.Log
+}
 
 // Cluster is one cell's cluster, with its gateway, Rollouts controller and plugin.
 type Cluster interface {
-	// Start returns when the cell is ready for specs. Stop must be called even if it fails.
-	Start(ctx context.Context) (target.Target, error)
-	// Components lists what Start observed.
-	Components() []result.Component
+	// Prepare finds all that can be wrong before anything is made, and obtains what is needed.
+	Prepare(ctx context.Context) error
+	// Start returns when the cell is ready for specs. If it fails, it describes what there is so far.
+	Start(ctx context.Context) (Running, error)
+	// Stop removes all that Start made, even if that failed.
+	Stop(ctx context.Context) error
+}
+
+// Running describes a started cluster to any process: to each of Ginkgo's, and to a later run if it is kept.
+type Running struct {
+	Type   string
+	Target target.Target
+	// Observed is what runs in it.
+	Observed []result.Component
+	// Enter is the command that lets a user work with it.
+	Enter string
+
+	// Sandbox is the path by which the host sees the embedded cluster's root.
+	Sandbox string
+	// Engine runs the container that is kind's Node. Namespaces hold its components, two of which are Controllers.
+	Engine, Node string
+	Namespaces   []string
+	Controllers  map[target.Component]providers.Workload
+}
+
+// Control disturbs and observes a Running cluster that the harness made.
+type Control interface {
+	target.Faults
+	// Deaths returns the components that have ended without being asked to.
+	Deaths(ctx context.Context) []outcome.Disturbance
 	// CollectLogs writes the log of every component into dir.
 	CollectLogs(ctx context.Context, dir string) error
-	// HowToEnter returns the command that lets a user work with a kept cluster.
-	HowToEnter() string
-	// Stop removes all that Start made.
-	Stop(ctx context.Context) error
-
-	target.Faults
-}
-
-// Sandboxed is a cluster with files and a network of its own, which ends with the process that started it.
-type Sandboxed interface {
-	// FromHost returns Start's target as a process outside the sandbox must use it.
-	FromHost(target.Target) target.Target
-	// LogDirFromHost returns the folder of the components' logs in the same way.
-	LogDirFromHost() string
-}
-
-// Sized is a cluster that may bear fewer specs at once than this machine's CPUs suggest.
-type Sized interface {
-	// Capacity returns how many specs it bears.
-	Capacity() int
-}
-
-// Mortal is a cluster that can tell when a component ended without being asked to.
-type Mortal interface {
-	Deaths(ctx context.Context) []result.Disturbance
-}
-
-// Fragile is a cluster in which a component that has died stays dead, so that the specs may as well stop.
-type Fragile interface {
-	Mortal
-	// Watch returns a context that also ends when a component dies.
-	Watch(ctx context.Context) (context.Context, context.CancelFunc)
 }

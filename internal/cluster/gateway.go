@@ -2,37 +2,99 @@ package cluster
 
 import (
 	"context"
-	"net/http"
+	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
-// ApplyGateway applies a cell's Gateway with its class and the provider's policies. A mesh has none of them.
-func ApplyGateway(ctx context.Context, c *kube.Client, provider providers.Provider, cell matrix.Cell, class *gatewayv1.GatewayClass, gateway *gatewayv1.Gateway) error {
-	if provider.Features(cell)[feature.Mesh] {
-		return nil
+func (o Options) gateway() Component {
+	cell, helm := o.Cell.Cell, o.Provider.Helm()
+	features := providers.Features(o.Provider, cell)
+	listeners := providers.Listeners(features)
+	class, gateway := gatewayObjects(o.Provider.Class(), cell, listeners)
+	c := Component{
+		Name: cell.Provider, Key: fmt.Sprintf("providers[%s].releases[0]", cell.Provider),
+		CRDs: []Bundle{GatewayAPI(cell.GatewayAPI, cell.Channel)}, Namespace: providers.GatewayNamespace,
+		Programs: o.Provider.Programs(cell), Charts: cell.Release.Charts, Helm: helm,
+		Workloads: slices.CompactFunc([]providers.Workload{helm.Controller, helm.Proxy}, func(a, b providers.Workload) bool { return a.Name == b.Name }),
 	}
-	if err := c.ApplyAll(ctx, class, gateway); err != nil {
+	if cell.Release.Version != providers.Latest {
+		c.Version, c.Key = cell.Release.Version, fmt.Sprintf("providers[%s].releases[%s]", cell.Provider, cell.Release.Version)
+	}
+	for _, l := range listeners {
+		c.Ports = append(c.Ports, corev1.ServicePort{Name: l.Name(), Protocol: l.Transport(), Port: providers.ProxyPort(o.Provider, l)})
+	}
+	c.Start = func(ctx context.Context, host *providers.Host) error {
+		host.Class, host.Gateway = class, gateway
+		return o.Provider.Start(ctx, host)
+	}
+	c.Describe = func(t *target.Target, address func(int32) string) {
+		t.GatewayNamespace, t.GatewayName, t.Domain, t.Features = gateway.Namespace, gateway.Name, providers.Domain, features
+		if features[feature.Mesh] {
+			t.Domain = "svc.cluster.local"
+		}
+		t.Listeners = map[target.Protocol]target.Listener{}
+		for i, l := range listeners {
+			t.Listeners[l.Protocol] = target.Listener{Name: l.Name(), Address: address(c.Ports[i].Port)}
+		}
+	}
+	c.Ready = func(ctx context.Context, api *kube.Client, t target.Target) error {
+		if !features[feature.Mesh] {
+			if err := awaitAccepted(ctx, api, gateway); err != nil {
+				return err
+			}
+		}
+		return AwaitEntry(ctx, t)
+	}
+	if features[feature.Mesh] {
+		return c // It has no Gateway.
+	}
+	c.Configure = func(ctx context.Context, api *kube.Client) error {
+		err := api.ApplyAll(ctx, class, gateway)
+		for _, l := range listeners {
+			if err == nil {
+				err = api.ApplyYAML(ctx, helm.Policies[l.Protocol])
+			}
+		}
 		return err
 	}
-	return providers.ApplyPolicies(ctx, c, provider, cell)
+	return c
 }
 
-// AwaitGateway waits until the Gateway is accepted, and answers a request that no route matches.
-func AwaitGateway(ctx context.Context, c *kube.Client, t target.Target, gateway *gatewayv1.Gateway) error {
-	entry := "http://" + t.Listeners[target.HTTP].Address
-	if t.Features[feature.Mesh] {
-		// A sidecar's answer for a host that it does not know is the mesh's to choose.
-		return AwaitHTTP(ctx, "the client's sidecar", entry, anyStatus)
+// gatewayObjects returns the cell's GatewayClass and Gateway, in a version that its CRDs serve.
+func gatewayObjects(class providers.Class, cell providers.Cell, listeners []providers.Listener) (*gatewayv1.GatewayClass, *gatewayv1.Gateway) {
+	apiVersion := gatewayv1.GroupName + "/v1"
+	if !providers.AtLeast(cell.GatewayAPI, "1.0") {
+		apiVersion = gatewayv1.GroupName + "/v1beta1"
 	}
-	if err := AwaitAccepted(ctx, c, gateway); err != nil {
-		return err
+	gateway := &gatewayv1.Gateway{
+		TypeMeta:   metav1.TypeMeta{APIVersion: apiVersion, Kind: "Gateway"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: providers.GatewayNamespace, Name: providers.GatewayName},
+		Spec:       gatewayv1.GatewaySpec{GatewayClassName: gatewayv1.ObjectName(class.Name)},
 	}
-	return AwaitHTTP(ctx, "the gateway", entry, http.StatusNotFound)
+	for _, l := range listeners {
+		listener := gatewayv1.Listener{
+			Name:          gatewayv1.SectionName(l.Name()),
+			Protocol:      gatewayv1.ProtocolType(l.Protocol),
+			Port:          l.Port,
+			AllowedRoutes: &gatewayv1.AllowedRoutes{Namespaces: &gatewayv1.RouteNamespaces{From: new(gatewayv1.NamespacesFromAll)}},
+		}
+		if l.Protocol == target.TLS {
+			listener.TLS = &gatewayv1.ListenerTLSConfig{Mode: new(gatewayv1.TLSModePassthrough)}
+		}
+		gateway.Spec.Listeners = append(gateway.Spec.Listeners, listener)
+	}
+	return &gatewayv1.GatewayClass{
+		TypeMeta:   metav1.TypeMeta{APIVersion: apiVersion, Kind: "GatewayClass"},
+		ObjectMeta: metav1.ObjectMeta{Name: class.Name, Annotations: class.Annotations},
+		Spec:       gatewayv1.GatewayClassSpec{ControllerName: gatewayv1.GatewayController(class.Controller)},
+	}, gateway
 }

@@ -7,28 +7,22 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 // ReadyTimeout bounds each wait for a component to start.
 const ReadyTimeout = 3 * time.Minute
 
-// AwaitAccepted waits until a controller has accepted the Gateway, which must name its apiVersion.
-func AwaitAccepted(ctx context.Context, c *kube.Client, gateway *gatewayv1.Gateway) error {
+// awaitAccepted waits until a controller has accepted the Gateway, which must name its apiVersion.
+func awaitAccepted(ctx context.Context, c *kube.Client, gateway *gatewayv1.Gateway) error {
 	return kube.Await(ctx, "the gateway's controller to accept the Gateway", ReadyTimeout, func(ctx context.Context) error {
-		// Old CRDs do not serve the version of the Go type.
-		var served unstructured.Unstructured
-		served.SetGroupVersionKind(gateway.GroupVersionKind())
-		if err := c.Get(ctx, client.ObjectKeyFromObject(gateway), &served); err != nil {
-			return err
-		}
 		var live gatewayv1.Gateway
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(served.Object, &live); err != nil {
+		if err := c.GetAs(ctx, gateway.GroupVersionKind(), client.ObjectKeyFromObject(gateway), &live); err != nil {
 			return err
 		}
 		// Early releases wrote only Scheduled.
@@ -41,11 +35,21 @@ func AwaitAccepted(ctx context.Context, c *kube.Client, gateway *gatewayv1.Gatew
 	})
 }
 
-// anyStatus has AwaitHTTP accept every answer.
+// AwaitEntry waits until the gateway responds to a request that no route matches.
+func AwaitEntry(ctx context.Context, t target.Target) error {
+	entry := "http://" + t.Listeners[target.HTTP].Address
+	if t.Features[feature.Mesh] {
+		// A sidecar's response for a host that it does not know is the mesh's to choose.
+		return awaitHTTP(ctx, "the client's sidecar", entry, anyStatus)
+	}
+	return awaitHTTP(ctx, "the gateway", entry, http.StatusNotFound)
+}
+
+// anyStatus has awaitHTTP accept every response.
 const anyStatus = 0
 
-// AwaitHTTP waits until a URL gives the status.
-func AwaitHTTP(ctx context.Context, what, url string, status int) error {
+// awaitHTTP waits until a URL gives the status.
+func awaitHTTP(ctx context.Context, what, url string, status int) error {
 	direct := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	return kube.Await(ctx, what+" to answer", ReadyTimeout, func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)

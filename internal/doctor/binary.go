@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/trueweight/trueweight/internal/cluster/binfmt"
+	"github.com/trueweight/trueweight/internal/binfmt"
 )
 
 const cannotStart = `. The controller cannot start that, and Rollouts 1.7 and 1.8 then log only "exec: Stdout already set"`

@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/internal/doctor"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // clinic is a real API server on which installations are set up, one at a time.
@@ -34,7 +34,7 @@ func newClinic(t testing.TB) *clinic {
 	t.Helper()
 	g, c := NewWithT(t), &clinic{Server: apitest.Start(t)}
 	g.Expect(c.examine(t, c.Client.Config, doctor.Options{}).Findings).To(ContainElement(finding(doctor.Error, "kind-not-served", "Rollouts")))
-	g.Expect(c.InstallGatewayAPI(t.Context(), "v1.5.1", matrix.Standard)).To(Succeed())
+	g.Expect(c.InstallGatewayAPI(t.Context(), "v1.5.1", providers.Standard)).To(Succeed())
 	g.Expect(c.InstallRollouts(t.Context())).To(Succeed())
 	c.apply(t, read(t, "testdata/cluster.yaml"))
 	return c
@@ -80,7 +80,7 @@ func (c *clinic) admit(t testing.TB, changes ...string) doctor.Options {
 	namespace := fmt.Sprint("case-", c.patients)
 	// Deployments are looked for in all namespaces, so those of earlier tests must go.
 	g.Expect(c.Client.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(fmt.Sprint("case-", c.patients-1)))).To(Succeed())
-	g.Expect(c.Client.ApplyAll(t.Context(), install.Namespace(namespace))).To(Succeed())
+	g.Expect(c.Client.ApplyAll(t.Context(), kube.Namespace(namespace))).To(Succeed())
 	c.apply(t, installation(t, namespace, changes...))
 	return doctor.Options{Namespace: namespace, ControllerNamespace: namespace}
 }

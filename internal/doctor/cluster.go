@@ -20,6 +20,7 @@ import (
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin/config"
 )
@@ -90,7 +91,7 @@ func (api *cluster) fill(ctx context.Context) {
 
 	api.list(ctx, deploymentKind, workloads.Clone().Insert(everywhere, api.defaultControllerNamespace()), "")
 	api.findController()
-	api.get(ctx, configMapKind, api.controller.namespace, configMapName)
+	api.get(ctx, configMapKind, api.controller.namespace, kube.RolloutsConfigMap)
 	if api.Arch == "" {
 		api.list(ctx, nodeKind, sets.New(everywhere), api.controller.nodes().String())
 	}

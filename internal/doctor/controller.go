@@ -14,12 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin/config"
 )
-
-const configMapName = "argo-rollouts-config"
 
 // controller is the Argo Rollouts controller. Its version is empty, and its pod nil, when they are unknown.
 type controller struct {
@@ -36,7 +34,7 @@ func (c controller) nodes() labels.Selector {
 }
 
 func (e *exam) defaultControllerNamespace() string {
-	return cmp.Or(e.ControllerNamespace, install.RolloutsNamespace)
+	return cmp.Or(e.ControllerNamespace, kube.RolloutsNamespace)
 }
 
 func (e *exam) checkController() {
@@ -61,7 +59,7 @@ func imagesOf(deployment *appsv1.Deployment) map[string]string {
 
 // findController goes through the Deployments, and notes their images on the way.
 func (e *exam) findController() {
-	e.controller, e.images = controller{namespace: e.defaultControllerNamespace(), account: install.RolloutsAccount}, map[string][]string{}
+	e.controller, e.images = controller{namespace: e.defaultControllerNamespace(), account: kube.RolloutsAccount}, map[string][]string{}
 	var namespaces []string
 	for _, o := range e.byKind[deploymentKind] {
 		d, err := manifest.Decode[appsv1.Deployment](o)
@@ -101,8 +99,8 @@ type registration struct {
 }
 
 func (e *exam) checkRegistration(architectures []string) {
-	object := fmt.Sprintf("ConfigMap %s/%s", e.controller.namespace, configMapName)
-	configMap, _ := find[corev1.ConfigMap](e, configMapKind, e.controller.namespace, configMapName)
+	object := fmt.Sprintf("ConfigMap %s/%s", e.controller.namespace, kube.RolloutsConfigMap)
+	configMap, _ := find[corev1.ConfigMap](e, configMapKind, e.controller.namespace, kube.RolloutsConfigMap)
 	if configMap == nil && !e.covers(configMapKind, e.controller.namespace) {
 		return
 	}

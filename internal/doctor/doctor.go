@@ -159,7 +159,7 @@ func (e *exam) checkCanary(c *canary) {
 		e.checkSyncers(c, r)
 		for _, g := range r.gateways {
 			e.checkStepsOnGateway(c, r, g)
-			e.checkKong(c, g)
+			e.checkKong(c, r, g)
 		}
 	}
 	if e.live && !c.partial {

@@ -3,6 +3,7 @@ package doctor_test
 import (
 	"debug/elf"
 	"errors"
+	"net"
 	"slices"
 	"testing"
 	"time"
@@ -11,10 +12,10 @@ import (
 	"github.com/onsi/gomega/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/trueweight/trueweight/internal/cluster/binfmt/binfmttest"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
 	"github.com/trueweight/trueweight/internal/doctor"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/fixtures"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // change is pairs of old and new text in testdata/healthy.yaml.
@@ -178,7 +179,7 @@ func TestBrokenClusters(t *testing.T) {
 	}
 	t.Run("binary for another CPU than the nodes'", func(t *testing.T) {
 		options := c.admit(t)
-		options.Plugin = binfmttest.Write(t, t.TempDir(), "plugin", binfmttest.ELF(t, elf.EM_AARCH64, elf.PT_LOAD))
+		options.Plugin = fixtures.WriteProgram(t, t.TempDir(), "plugin", fixtures.ELF(t, elf.EM_AARCH64, elf.PT_LOAD))
 		expect(t, options, fault("plugin-binary", "for arm64, and the nodes are amd64"))
 	})
 	t.Run("stale status, with the controller found unaided", func(t *testing.T) {
@@ -197,14 +198,14 @@ func TestBrokenClusters(t *testing.T) {
 		g, options := NewWithT(t), c.admit(t)
 		kubeconfig, err := c.KubeconfigFor(t.Context(), options.Namespace, "rollouts")
 		g.Expect(err).NotTo(HaveOccurred())
-		stranger, err := kube.Connect(kubeconfig, "")
+		stranger, err := kube.Connect(net.Dialer{}, kubeconfig, "")
 		g.Expect(err).NotTo(HaveOccurred())
 		diagnosis := c.examine(t, stranger.Config, options)
 		g.Expect(diagnosis.Complete).To(BeFalse())
 		g.Expect(diagnosis.Findings).To(HaveEach(finding(doctor.Unchecked, "unreadable", "forbidden")))
 	})
 	t.Run("percentage on CRDs that drop it", func(t *testing.T) {
-		NewWithT(t).Expect(c.InstallGatewayAPI(t.Context(), "v1.2.1", matrix.Standard)).To(Succeed())
+		NewWithT(t).Expect(c.InstallGatewayAPI(t.Context(), "v1.2.1", providers.Standard)).To(Succeed())
 		expect(t, c.admit(t, and(halfMirror, allowMirror, change{"status: {supportedFeatures", "#"})...),
 			fault("step-unsupported", "no field for one"))
 	})
@@ -214,11 +215,11 @@ func TestBinaryIsCheckedWithoutACluster(t *testing.T) {
 	noCluster := func() (*rest.Config, error) { return nil, errors.New("no kubeconfig") }
 	for words, content := range map[string][]byte{
 		"an HTML page":       []byte("<!DOCTYPE html><title>Not Found</title>"),
-		"dynamically linked": binfmttest.ELF(t, elf.EM_AARCH64, elf.PT_INTERP),
+		"dynamically linked": fixtures.ELF(t, elf.EM_AARCH64, elf.PT_INTERP),
 		"a Windows binary":   []byte("MZ\x90\x00\x03\x00"),
-		"for amd64":          binfmttest.ELF(t, elf.EM_X86_64, elf.PT_LOAD),
+		"for amd64":          fixtures.ELF(t, elf.EM_X86_64, elf.PT_LOAD),
 	} {
-		diagnosis := doctor.Examine(t.Context(), noCluster, doctor.Options{Plugin: binfmttest.Write(t, t.TempDir(), "plugin", content), Arch: "arm64"})
+		diagnosis := doctor.Examine(t.Context(), noCluster, doctor.Options{Plugin: fixtures.WriteProgram(t, t.TempDir(), "plugin", content), Arch: "arm64"})
 		NewWithT(t).Expect(diagnosis.Findings).To(HaveExactElements(fault("plugin-binary", words), finding(doctor.Unchecked, "no-cluster", "no kubeconfig")))
 		NewWithT(t).Expect(diagnosis.String()).To(ContainSubstring("Fix: use the release asset gatewayapi-plugin-linux-arm64"))
 	}

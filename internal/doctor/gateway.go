@@ -14,7 +14,6 @@ import (
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/plugin/profile"
 	"github.com/trueweight/trueweight/providers"
-	"github.com/trueweight/trueweight/providers/all"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
@@ -102,7 +101,7 @@ func (e *exam) identify(key types.NamespacedName) *gateway {
 	case object != nil && !found && e.covers(classKind, ""):
 		e.add(Error, "route-not-accepted", g.object(), "its GatewayClass "+g.class+" does not exist", "create the class, or correct spec.gatewayClassName")
 	}
-	for _, provider := range all.Providers() {
+	for _, provider := range matrix.BuiltIn() {
 		if provider.Class().Controller == g.controller {
 			g.provider, g.version = provider.Name(), e.oldestRunning(controllerImages[provider.Name()])
 			g.features = providers.Features(provider, e.cell(g.version))
@@ -124,14 +123,14 @@ func (e *exam) oldestRunning(image string) string {
 }
 
 // cell describes the cluster as a cell of the matrix would. What is unknown is taken to be the newest.
-func (e *exam) cell(providerVersion string) matrix.Cell {
+func (e *exam) cell(providerVersion string) providers.Cell {
 	var annotations map[string]string
 	if crd, found := e.byName[address{kind: crdKind, name: routeCRD}]; found {
 		annotations = crd.GetAnnotations()
 	}
-	return matrix.Cell{
-		Release:    matrix.Release{Version: cmp.Or(providerVersion, matrix.Latest)},
-		GatewayAPI: cmp.Or(releaseTag.FindString(annotations[consts.BundleVersionAnnotation]), matrix.Latest),
-		Channel:    matrix.Channel(annotations[consts.ChannelAnnotation]),
+	return providers.Cell{
+		Release:    providers.GatewayRelease{Version: cmp.Or(providerVersion, providers.Latest)},
+		GatewayAPI: cmp.Or(releaseTag.FindString(annotations[consts.BundleVersionAnnotation]), providers.Latest),
+		Channel:    providers.Channel(annotations[consts.ChannelAnnotation]),
 	}
 }

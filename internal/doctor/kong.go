@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -9,14 +8,10 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"golang.org/x/mod/semver"
 	"k8s.io/utils/ptr"
-
-	"github.com/trueweight/trueweight/plugin/config"
 )
 
-const (
-	// kongMergesTargets is the first controller that merges a pod that is behind two Services of one rule.
-	kongMergesTargets = "3.1.4"
-)
+// kongMergesTargets is the first controller that merges a pod that is behind two Services of one rule.
+const kongMergesTargets = "3.1.4"
 
 // older takes a floating tag such as 3.1 for the newest of its line.
 func older(version, than string) bool {
@@ -31,7 +26,7 @@ func (g *gateway) freezesOnDuplicates() bool {
 	return g.provider == kong && older(g.version, kongMergesTargets)
 }
 
-func (e *exam) checkKong(c *canary, g *gateway) {
+func (e *exam) checkKong(c *canary, r *driven, g *gateway) {
 	if g.provider != kong {
 		return
 	}
@@ -54,26 +49,21 @@ func (e *exam) checkKong(c *canary, g *gateway) {
 			scale = step.SetCanaryScale
 		}
 		if weight := ptr.Deref(step.SetWeight, 0); weight > 0 && weight < c.maxWeight() {
-			e.checkRounding(c, i, weight, scale)
+			e.checkRounding(c, r, i, weight, scale)
 		}
 	}
 }
 
 // checkRounding follows Kong, which gives each pod its Service's weight divided by the pods, rounded down but at least 1.
-func (e *exam) checkRounding(c *canary, step int, weight int32, scale *rolloutsv1.SetCanaryScale) {
+func (e *exam) checkRounding(c *canary, r *driven, step int, weight int32, scale *rolloutsv1.SetCanaryScale) {
 	canaryPods, stablePods := c.pods(weight, scale)
-	if canaryPods <= 0 || stablePods <= 0 {
+	if canaryPods <= 0 || stablePods <= 0 || len(r.sources) == 0 {
 		return
 	}
-	total := float64(c.maxWeight())
-	written := float64(cmp.Or(c.config.MaxWeight, config.DefaultMaxWeight))
-	if c.config.WeightScale > 0 {
-		written = min(written, total*float64(c.config.WeightScale))
-	}
-	wanted := float64(weight) / total
-	toCanary := math.Round(written * wanted)
+	written, wanted := r.planned[step+1][r.sources[0].Index], float64(weight)/float64(c.maxWeight())
+	toCanary, toStable := float64(r.weight(written, c, c.next)), float64(r.weight(written, c, c.stable))
 	applied := func(weight, pods float64) float64 { return pods * max(1, math.Floor(weight/pods)) }
-	got := applied(toCanary, canaryPods) / (applied(toCanary, canaryPods) + applied(written-toCanary, stablePods))
+	got := applied(toCanary, canaryPods) / (applied(toCanary, canaryPods) + applied(toStable, stablePods))
 	// Worth a warning: more than a point, or more than a quarter of a small share.
 	if math.Abs(got-wanted) > min(0.01, wanted/4) {
 		e.add(Warning, "kong-rounding", c.object(),

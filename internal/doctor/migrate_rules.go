@@ -68,9 +68,9 @@ func (e *exam) compareWeights(c *canary, r *driven) {
 			case err == nil:
 				deleted := r.takesHeaderSteps() && c.communityClaims(r.route, rl)
 				if shares := r.shares(before[i], c); !shares.equal(after) && !deleted {
-					report(c.causeOf(r, rl, step), subject, step, shares, after)
+					report(c.causeOf(r, i, step), subject, step, shares, after)
 				}
-			case !c.drives(r, rl):
+			case !c.drives(r, i):
 			case errors.Is(err, errNegativeWeight):
 				report(c.maxWeightCause(), subject, step, failure{err}, after)
 			case !c.managedName(rl):
@@ -84,11 +84,10 @@ type failure struct{ error }
 
 func (f failure) String() string { return "it " + f.Error() }
 
-// drives reports whether the plugin puts the Rollout's weights on a user's rule.
-func (c *canary) drives(r *driven, rl rule) bool {
-	inScope := slices.ContainsFunc(r.sources, func(source plugin.Rule) bool { return source.Name == rl.Name })
-	undeclared := !slices.ContainsFunc(r.planned[0], func(other rule) bool { return len(r.refs(other, c, c.next)) > 0 })
-	return inScope && len(r.refs(rl, c, c.stable)) > 0 && (c.config.OnDemand || undeclared || len(r.refs(rl, c, c.next)) > 0)
+// drives reports whether the plugin's preview takes a user's rule from stable to the canary.
+func (c *canary) drives(r *driven, index int) bool {
+	promoted := r.planned[len(r.planned)-1][index]
+	return len(r.refs(r.planned[0][index], c, c.stable)) > 0 && r.weight(promoted, c, c.stable) == 0 && r.weight(promoted, c, c.next) > 0
 }
 
 func (c *canary) hasForeignRef(r *route, rl rule) bool {
@@ -97,8 +96,8 @@ func (c *canary) hasForeignRef(r *route, rl rule) bool {
 	})
 }
 
-func (c *canary) causeOf(r *driven, rl rule, step plugin.Step) cause {
-	switch driven := c.drives(r, rl); {
+func (c *canary) causeOf(r *driven, index int, step plugin.Step) cause {
+	switch rl, driven := r.planned[0][index], c.drives(r, index); {
 	case c.hasForeignRef(r.route, rl):
 		return foreignRef
 	case !driven && rl.lists(c.stable) != rl.lists(c.next):

@@ -6,8 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/cluster/install"
 	"github.com/trueweight/trueweight/internal/doctor"
+	"github.com/trueweight/trueweight/internal/kube"
 )
 
 // ward is a cluster with one installation, and a fleet that grows.
@@ -20,7 +20,7 @@ func newWard(t testing.TB) *ward {
 	t.Helper()
 	w := &ward{clinic: newClinic(t)}
 	w.admit(t)
-	NewWithT(t).Expect(w.Client.ApplyAll(t.Context(), install.Namespace("fleet"))).To(Succeed())
+	NewWithT(t).Expect(w.Client.ApplyAll(t.Context(), kube.Namespace("fleet"))).To(Succeed())
 	return w
 }
 

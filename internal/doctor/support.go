@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/trueweight/trueweight/plugin"
+	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
@@ -26,23 +27,23 @@ func (e *exam) checkStepsOnRollouts(c *canary) {
 			slices.ContainsFunc(step.Experiment.Templates, func(t rolloutsv1.RolloutExperimentTemplate) bool { return t.Weight != nil })
 	}
 	for _, use := range []struct {
-		used        bool
-		feature     feature.Feature
-		what, since string
+		used    bool
+		feature feature.Feature
+		what    string
 	}{
-		{slices.ContainsFunc(c.strategy.Steps, func(s rolloutsv1.CanaryStep) bool { return s.SetMirrorRoute != nil }), feature.MirrorStep, "a setMirrorRoute step", "1.10"},
-		{c.strategy.PingPong != nil, feature.PingPong, "pingPong", "1.10"},
-		{slices.ContainsFunc(c.strategy.Steps, weighted), feature.WeightedExperiment, "a weighted experiment", "1.8"},
-		{c.maxWeight() > 100, feature.MaxTrafficWeight, "a maxTrafficWeight above 100", "1.9"},
+		{slices.ContainsFunc(c.strategy.Steps, func(s rolloutsv1.CanaryStep) bool { return s.SetMirrorRoute != nil }), feature.MirrorStep, "a setMirrorRoute step"},
+		{c.strategy.PingPong != nil, feature.PingPong, "pingPong"},
+		{slices.ContainsFunc(c.strategy.Steps, weighted), feature.WeightedExperiment, "a weighted experiment"},
+		{c.maxWeight() > 100, feature.MaxTrafficWeight, "a maxTrafficWeight above 100"},
 	} {
-		switch version := e.controller.version; {
+		switch version, needed := e.controller.version, providers.RolloutsFeatures[use.feature]; {
 		case !use.used:
 		case version == "":
 			e.add(Unchecked, "step-unsupported", c.object(), fmt.Sprintf("it uses %s, and the controller's version is unknown", use.what),
-				fmt.Sprintf("check that Argo Rollouts is %s or later", use.since))
-		case !feature.OfRollouts(version)[use.feature]:
+				"check that Argo Rollouts is "+needed.String())
+		case !needed.Include(version):
 			e.add(Error, "step-unsupported", c.object(), fmt.Sprintf("Argo Rollouts %s cannot do %s with a plugin", version, use.what),
-				fmt.Sprintf("upgrade Argo Rollouts to %s or later, or do without it", use.since))
+				fmt.Sprintf("upgrade Argo Rollouts to %s, or do without it", needed))
 		}
 	}
 }

@@ -8,10 +8,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // history is a results folder that attempts fill as runs do, and the matrix as it is edited between them.
@@ -39,7 +40,7 @@ func (h *history) parse() *matrix.Matrix {
 func (h *history) run(changes ...func(*result.Result)) *result.Result {
 	cell, err := h.parse().Select(matrix.Query{Provider: "beta"})
 	h.Expect(err).NotTo(HaveOccurred())
-	r := resulttest.Passing(cell)
+	r := fixtures.Passing(cell)
 	h.runs++
 	r.Started = r.Started.Add(h.runs * time.Hour)
 	r.Components = append(r.Components, result.Component{Name: "etcd", Version: cell.Etcd, SHA256: "build of " + cell.Etcd})
@@ -59,7 +60,7 @@ func (h *history) verdict() gate.Verdict {
 	return judge(h.t, h.parse(), results...)[1]
 }
 
-func fails(r *result.Result)   { resulttest.Fail(r) }
+func fails(r *result.Result)   { fixtures.Fail(r) }
 func rebuilt(r *result.Result) { r.Components[1].SHA256 = "another build" }
 func onKind(r *result.Result) {
 	r.Cluster, r.Components = "kind", []result.Component{{Name: "chart rollouts", Version: "2.43.0"}, {Name: "etcd", Version: "v3.6.17"}}
@@ -67,9 +68,9 @@ func onKind(r *result.Result) {
 
 func TestWhatLiftsAFailure(t *testing.T) {
 	const issue = "knownIssues: [{spec: mirror, check: mirror, reason: it drops copies, atMost: 9}]\nwaivers:"
-	dropsCopies := func(outcome result.Outcome) func(*result.Result) {
+	dropsCopies := func(o outcome.Outcome) func(*result.Result) {
 		return func(r *result.Result) {
-			r.Specs[1].Outcome, r.Specs[1].Failures = outcome, []result.Failure{{Check: "mirror", Requests: 7}}
+			r.Specs[1].Outcome, r.Specs[1].Failures = o, []outcome.Failure{{Check: "mirror", Requests: 7}}
 		}
 	}
 	setAside := func(h *history, r *result.Result) {
@@ -102,9 +103,9 @@ func TestWhatLiftsAFailure(t *testing.T) {
 		}},
 		"an unrelated known issue": {gate.Failed, func(h *history) { h.run(fails); h.edit("waivers:", issue) }},
 		"declaring it afterwards": {gate.Failed, func(h *history) {
-			h.run(dropsCopies(result.Fail))
+			h.run(dropsCopies(outcome.Fail))
 			h.edit("waivers:", issue)
-			h.run(dropsCopies(result.KnownIssue))
+			h.run(dropsCopies(outcome.KnownIssue))
 		}},
 		"a chart that did not run":   {gate.Failed, func(h *history) { h.run(fails); h.edit("2.43.0", "2.44.0") }},
 		"an image that did not run":  {gate.Failed, func(h *history) { h.run(fails); h.edit("nodeImage: node", "nodeImage: other") }},
@@ -124,7 +125,7 @@ func TestWhatLiftsAFailure(t *testing.T) {
 		"one of two set aside": {gate.Failed, func(h *history) { h.run(fails); setAside(h, h.run(fails)); h.run() }},
 		"a known issue, narrowed": {gate.Failed, func(h *history) {
 			h.edit("waivers:", issue)
-			h.run(dropsCopies(result.KnownIssue))
+			h.run(dropsCopies(outcome.KnownIssue))
 			h.Expect(h.verdict().Status).To(Equal(gate.Passed))
 			h.edit("atMost: 9", "atMost: 5")
 		}},
@@ -145,7 +146,7 @@ func TestWhatLiftsAFailure(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := &history{WithT: NewWithT(t), t: t, results: t.TempDir()}
-			h.matrix = resulttest.MatrixYAML + "waivers: [{provider: beta, reason: no runner, expires: 2999-01-01}]\n"
+			h.matrix = fixtures.MatrixYAML + "waivers: [{provider: beta, reason: no runner, expires: 2999-01-01}]\n"
 			tc.steps(h)
 			verdict := h.verdict()
 			h.Expect(verdict.Status).To(Equal(tc.want), verdict.Reason)

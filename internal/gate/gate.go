@@ -13,19 +13,12 @@ import (
 // Status is the gate's word on one required cell.
 type Status string
 
-// Only Passed and Waived let a release through.
+// Only Passed and Waived let a release through. Each result.Gap is a Status too.
 const (
-	Passed       Status = "pass"
-	Waived       Status = "waived"
-	Failed       Status = "failed"
-	Missing      Status = "missing"
-	NotRun       Status = "not run"
-	Stale        Status = "stale"
-	Focused      Status = "focused"
-	Interrupted  Status = "interrupted"
-	Inconclusive Status = "inconclusive"
-	Empty        Status = "empty"
-	Partial      Status = "incomplete"
+	Passed  Status = "pass"
+	Waived  Status = "waived"
+	Failed  Status = "failed"
+	Missing Status = "missing"
 )
 
 // Verdict is the gate's finding on one required cell, or on a provider that has none.
@@ -37,14 +30,14 @@ type Verdict struct {
 	Reason string
 	// Caveats say how what passed differs from what its makers ship.
 	Caveats []string
-	// Failures are the attempts whose failure stands.
-	Failures []Failure
+	// Failures are the attempts whose failure still counts.
+	Failures result.Attempts
 	// SetAside describes the cell's attempts that the matrix sets aside.
 	SetAside []string
 }
 
 // Judge returns a verdict for every required cell, and for every provider that has none and is not optional.
-func Judge(m *matrix.Matrix, subject Subject, results []*result.Result, now time.Time) ([]Verdict, error) {
+func Judge(m *matrix.Matrix, subject result.Subject, results []*result.Result, now time.Time) ([]Verdict, error) {
 	cells, err := m.Cells()
 	if err != nil {
 		return nil, err
@@ -54,7 +47,7 @@ func Judge(m *matrix.Matrix, subject Subject, results []*result.Result, now time
 		before := len(verdicts)
 		for _, cell := range cells {
 			if cell.Required && cell.Provider == provider.Name {
-				verdict := subject.judgeCell(cell, Attempts(m, cell, results))
+				verdict := judgeCell(cell, result.Resolve(m, subject, cell, results))
 				verdict.SetAside = setAside(m, cell, results)
 				verdict.Provider, verdict.Name = provider.Name, cell.String()
 				verdicts = append(verdicts, verdict)
@@ -82,7 +75,7 @@ func Refusal(verdicts []Verdict) error {
 	}
 	switch {
 	case len(providers) > 0:
-		return fmt.Errorf("the gate refuses this plugin because of %s", list(slices.Compact(providers)))
+		return fmt.Errorf("the gate refuses this plugin because of %s", result.List(slices.Compact(providers)))
 	case !slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Status == Passed }):
 		return fmt.Errorf("the gate refuses this plugin: all %d required cells are waived, so nothing shows that it works", len(verdicts))
 	default:
@@ -90,27 +83,16 @@ func Refusal(verdicts []Verdict) error {
 	}
 }
 
-// judgeCell lets one standing failure outweigh any number of passes, and one pass any number of runs that show less.
-func (s Subject) judgeCell(cell matrix.Cell, attempts []*result.Result) Verdict {
-	if failures := s.Failures(cell, attempts); len(failures) > 0 {
-		return Verdict{Status: Failed, Reason: failures[len(failures)-1].Reason, Failures: failures}
-	}
-	verdict := Verdict{Status: Missing, Reason: "it has no result"}
-	for _, r := range attempts {
-		if next := s.judgeAttempt(cell, r, attempts); next.Status == Passed || verdict.Status != Passed {
-			verdict = next
-		}
-	}
-	return verdict
-}
-
-func (s Subject) judgeAttempt(cell matrix.Cell, r *result.Result, attempts []*result.Result) Verdict {
-	// A run that never started may not have got as far as reading the plugin.
-	if stale := s.Stale(cell, r, attempts); stale != "" && r.NotRun == "" {
-		return Verdict{Status: Stale, Reason: stale}
-	}
-	if status, reason := s.Incomplete(cell, r); status != "" {
-		return Verdict{Status: status, Reason: reason}
+// judgeCell lets one failure that still counts outweigh any number of passes, and one pass any number of runs that show less.
+func judgeCell(cell matrix.Cell, attempts result.Attempts) Verdict {
+	failures, r := attempts.Failures(), attempts.Complete().Newest()
+	switch {
+	case len(failures) > 0:
+		return Verdict{Status: Failed, Reason: failures.Newest().Failure, Failures: failures}
+	case len(attempts) == 0:
+		return Verdict{Status: Missing, Reason: "it has no result"}
+	case r.Result == nil:
+		return Verdict{Status: Status(attempts.Newest().Gap), Reason: attempts.Newest().Why}
 	}
 	reason := fmt.Sprintf("%s, on the %s cluster", r.Tally(), r.Cluster)
 	if cell.Focus != "" {

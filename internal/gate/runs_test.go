@@ -24,7 +24,7 @@ func TestTheFolderOfSixRealRuns(t *testing.T) {
 	slices.SortFunc(runs, func(a, b *result.Result) int { return a.Started.Compare(b.Started) })
 	text, err := os.ReadFile("testdata/matrix.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
-	subject := gate.Subject{PluginSHA256: runs[0].PluginSHA256, HarnessDigest: runs[0].HarnessDigest}
+	subject := result.Subject{PluginSHA256: runs[0].PluginSHA256, HarnessDigest: runs[0].HarnessDigest}
 	verdict := func(runs []*result.Result, edits ...string) gate.Verdict {
 		m, err := matrix.Parse("matrix.yaml", []byte(strings.NewReplacer(edits...).Replace(string(text))))
 		g.Expect(err).NotTo(HaveOccurred())
@@ -40,11 +40,11 @@ func TestTheFolderOfSixRealRuns(t *testing.T) {
 		reason string
 	}{
 		{gate.Missing, "it has no result"},
-		{gate.Focused, `only "abort"`},
-		{gate.NotRun, "`go` is not on PATH"},
-		{gate.Inconclusive, "it was killed"},
-		{gate.Inconclusive, "gateway-controller ended unexpectedly"},
-		{gate.Inconclusive, "the machine stalled for 15 s"},
+		{gate.Status(result.Focused), `only "abort"`},
+		{gate.Status(result.Unstarted), "`go` is not on PATH"},
+		{gate.Status(result.Unjudged), "it was killed"},
+		{gate.Status(result.Unjudged), "gateway-controller ended unexpectedly"},
+		{gate.Status(result.Unjudged), "the machine stalled for 15 s"},
 	} {
 		soFar := runs[:i+1]
 		g.Expect(verdict(soFar, "waivers: []", waiver, "version: 40.2.0", "version: 41.0.0", "atMost: 88", "atMost: 80")).To(And(

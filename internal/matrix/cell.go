@@ -5,23 +5,20 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Cell is one combination of versions, with everything that matrix.yaml says about it.
 type Cell struct {
-	Provider string `json:"provider"`
-	// Release has the version Latest, and charts with no version, in a cell that follows the newest release.
-	Release     Release      `json:"release"`
-	GatewayAPI  string       `json:"gatewayAPI"`
-	Channel     Channel      `json:"channel"`
-	Kubernetes  Kubernetes   `json:"kubernetes"`
-	Rollouts    Rollouts     `json:"rollouts"`
-	Etcd        string       `json:"etcd"`
-	Required    bool         `json:"required,omitempty"`
-	Serial      bool         `json:"serial,omitempty"`
-	Focus       string       `json:"focus,omitempty"`
-	Values      []Values     `json:"values,omitempty"`
-	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
+	providers.Cell
+	Etcd        string          `json:"etcd"`
+	Required    bool            `json:"required,omitempty"`
+	Serial      bool            `json:"serial,omitempty"`
+	Focus       string          `json:"focus,omitempty"`
+	Values      []Values        `json:"values,omitempty"`
+	KnownIssues []outcome.Issue `json:"knownIssues,omitempty"`
 	// Systems are those that its specs may ask for. A result has the ones that ran among its components.
 	Systems []System `json:"-"`
 	// Rehearsal makes it another cell than the one that runs the suite on the same versions.
@@ -123,7 +120,7 @@ func (m *Matrix) Select(q Query) (Cell, error) {
 	}
 	row := Row{
 		Provider: q.Provider, Version: q.Version, GatewayAPI: q.GatewayAPI,
-		Channel: Channel(q.Channel), Kubernetes: q.Kubernetes, Rollouts: q.Rollouts,
+		Channel: providers.Channel(q.Channel), Kubernetes: q.Kubernetes, Rollouts: q.Rollouts,
 	}
 	// An old release may not start on the default CRDs, so they come from its own first cell.
 	if i := slices.IndexFunc(cells, Query{Provider: q.Provider, Version: q.Version}.Fits); i >= 0 {
@@ -148,10 +145,10 @@ func (q Query) Fits(c Cell) bool {
 
 // chooses is Fits, except that a cell which follows the newest release runs only when asked for by name.
 func (q Query) chooses(c Cell) bool {
-	return q.Fits(c) && (c.Release.Version != Latest || q.Version != "")
+	return q.Fits(c) && (c.Release.Version != providers.Latest || q.Version != "")
 }
 
-func fits(typed, value string) bool { return typed == "" || Matches(typed, value) }
+func fits(typed, value string) bool { return typed == "" || providers.Matches(typed, value) }
 
 func (m *Matrix) resolve(row Row) (Cell, error) {
 	cell := Cell{Etcd: m.Etcd, Systems: m.Systems, Required: row.Required, Serial: row.Serial, Focus: row.Focus, Values: row.read, Rehearsal: row.Rehearsal}
@@ -166,7 +163,7 @@ func (m *Matrix) resolve(row Row) (Cell, error) {
 	if cell.Channel, err = pickChannel(row.Channel); err != nil {
 		return Cell{}, err
 	}
-	if cell.Kubernetes, err = pick("kubernetes", "Kubernetes version", row.Kubernetes, m.Kubernetes, func(k Kubernetes) string { return k.Version }); err != nil {
+	if cell.Kubernetes, err = pick("kubernetes", "Kubernetes version", row.Kubernetes, m.Kubernetes, func(k providers.Kubernetes) string { return k.Version }); err != nil {
 		return Cell{}, err
 	}
 	if cell.Rollouts, err = m.pickRollouts(row.Rollouts); err != nil {
@@ -175,64 +172,49 @@ func (m *Matrix) resolve(row Row) (Cell, error) {
 	if cell.Release, err = provider.release(row.Version, cell.GatewayAPI, cell.Channel); err != nil {
 		return Cell{}, err
 	}
-	cell.KnownIssues = m.IssuesOf(cell)
+	cell.KnownIssues = IssuesOf(m.KnownIssues, cell)
 	return cell, nil
 }
 
 // IssuesOf returns the known issues that apply to a cell, listed or not.
-func (m *Matrix) IssuesOf(cell Cell) (issues []KnownIssue) {
-	for _, issue := range m.KnownIssues {
-		if issue.appliesTo(cell) {
+func IssuesOf(known []outcome.Issue, cell Cell) (issues []outcome.Issue) {
+	for _, issue := range known {
+		if appliesTo(issue, cell) {
 			issues = append(issues, issue)
 		}
 	}
 	return issues
 }
 
-func (issue KnownIssue) appliesTo(cell Cell) bool {
+func appliesTo(issue outcome.Issue, cell Cell) bool {
 	return Query{Provider: issue.Provider, Version: issue.Version, Rollouts: issue.Rollouts}.Fits(cell)
 }
 
 // release picks the named release, or with no name the newest that starts on the CRDs.
-func (p Provider) release(version, gatewayAPI string, channel Channel) (Release, error) {
-	starts := func(r Release) bool {
+func (p Provider) release(version, gatewayAPI string, channel providers.Channel) (providers.GatewayRelease, error) {
+	starts := func(r providers.GatewayRelease) bool {
 		return r.Needs.GatewayAPI.Contains(gatewayAPI) && cmp.Or(r.Needs.Channel, channel) == channel
 	}
 	if i := slices.IndexFunc(p.Releases, starts); version == "" && i >= 0 {
 		return p.Releases[i], nil
 	}
-	latest := Matches(version, Latest)
+	latest := providers.Matches(version, providers.Latest)
 	if latest {
 		version = ""
 	}
 	release, err := p.pickRelease(version)
 	if err != nil {
-		return Release{}, err
+		return providers.GatewayRelease{}, err
 	}
 	if !starts(release) {
-		return Release{}, fmt.Errorf("%s %s does not start on Gateway API %s %s: %s; use %s",
+		return providers.GatewayRelease{}, fmt.Errorf("%s %s does not start on Gateway API %s %s: %s; use %s",
 			p.Name, release.Version, gatewayAPI, channel, release.Needs.Reason, release.Needs)
 	}
 	if latest {
-		release = Release{Version: Latest, Charts: slices.Clone(release.Charts)}
+		release = providers.GatewayRelease{Version: providers.Latest, Charts: slices.Clone(release.Charts)}
 		for i := range release.Charts {
 			release.Charts[i].Version = ""
 		}
 	}
 	return release, nil
-}
-
-// String says which CRDs meet the needs.
-func (n Needs) String() string {
-	text := "Gateway API"
-	if n.GatewayAPI.Min != "" {
-		text += " from " + n.GatewayAPI.Min
-	}
-	if n.GatewayAPI.Max != "" {
-		text += " up to " + n.GatewayAPI.Max
-	}
-	if n.Channel != "" {
-		text += ", " + string(n.Channel) + " channel"
-	}
-	return text
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/providers"
 )
 
 func TestSelect(t *testing.T) {
@@ -56,16 +58,16 @@ func TestFilter(t *testing.T) {
 
 func TestVersions(t *testing.T) {
 	for name, tc := range map[string]struct{ got, want bool }{
-		"v is optional":           {Matches("1.5.1", "v1.5.1"), true},
-		"a minor names its patch": {Matches("V1.10", "v1.10.1"), true},
-		"1.1 is not 1.10":         {Matches("1.1", "v1.10.1"), false},
-		"1.10 follows 1.9":        {AtLeast("v1.10.0", "1.9"), true},
-		"1.9 precedes 1.10":       {AtLeast("1.9.3", "1.10"), false},
-		"a candidate has its own": {AtLeast("v1.10.0-rc1", "1.10"), true},
-		"latest follows all":      {AtLeast(Latest, "99.0"), true},
-		"max includes patches":    {Range{Max: "v0.7"}.Contains("v0.7.1"), true},
-		"above max":               {Range{Max: "v0.7"}.Contains("v0.8.0"), false},
-		"below min":               {Range{Min: "v1.5"}.Contains("v1.4.1"), false},
+		"v is optional":           {providers.Matches("1.5.1", "v1.5.1"), true},
+		"a minor names its patch": {providers.Matches("V1.10", "v1.10.1"), true},
+		"1.1 is not 1.10":         {providers.Matches("1.1", "v1.10.1"), false},
+		"1.10 follows 1.9":        {providers.AtLeast("v1.10.0", "1.9"), true},
+		"1.9 precedes 1.10":       {providers.AtLeast("1.9.3", "1.10"), false},
+		"a candidate has its own": {providers.AtLeast("v1.10.0-rc1", "1.10"), true},
+		"latest follows all":      {providers.AtLeast(providers.Latest, "99.0"), true},
+		"max includes patches":    {providers.Range{Max: "v0.7"}.Contains("v0.7.1"), true},
+		"above max":               {providers.Range{Max: "v0.7"}.Contains("v0.8.0"), false},
+		"below min":               {providers.Range{Min: "v1.5"}.Contains("v1.4.1"), false},
 	} {
 		if tc.got != tc.want {
 			t.Errorf("%s: got %t", name, tc.got)

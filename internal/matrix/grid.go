@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/trueweight/trueweight/providers"
 )
 
 // Grid is one entry under `grids`. It stands for a cell of each provider's current release on each combination of the
 // axes' versions. It leaves out those that cannot start, and those that an earlier entry has.
 type Grid struct {
-	Providers []string `yaml:"providers"`
+	Providers []string `yaml:"providers" jsonschema:"required"`
 	// Across names the axes. The other versions are the defaults.
-	Across  []string `yaml:"across"`
-	Channel Channel  `yaml:"channel"`
-	Focus   string   `yaml:"focus"`
+	Across  []string          `yaml:"across" jsonschema:"required"`
+	Channel providers.Channel `yaml:"channel"`
+	Focus   string            `yaml:"focus"`
 }
 
 // maxCells bounds the product of a file's grids.
@@ -78,8 +80,7 @@ func (c *checker) grids(m *Matrix) {
 
 // gridRows returns a row for the current release of each of the grid's providers.
 func (c *checker) gridRows(m *Matrix, path string, grid Grid) (rows []Row) {
-	_, err := pickChannel(grid.Channel)
-	c.reference(path, err)
+	c.channel(path, &grid.Channel)
 	c.filter(path+".focus", grid.Focus)
 	if len(grid.Providers) == 0 {
 		c.at(path+".providers", "needs at least one entry")

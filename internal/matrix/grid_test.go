@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/providers"
 )
 
 const withGrid = `version: 1
@@ -36,7 +38,9 @@ func TestAGridAddsTheCellsThatStartAndAreNotListed(t *testing.T) {
 	}
 	g.Expect(m.Cells()).To(HaveExactElements(
 		cell("v1.6.3", "v1.10.1", ""), cell("v1.6.3", "v1.9.2", "core"), cell("v1.5.1", "v1.10.1", "core"), cell("v1.5.1", "v1.9.2", "core")))
-	g.Expect(m.CheckNames(Suite{Specs: []Spec{{ID: "a", Labels: []string{"cord"}}}})).To(MatchError(`m:17: grids[0].focus: no spec has the label "core": did you mean "cord"?`))
+	m, err = Parse("m", []byte(strings.Replace(withGrid, "focus: core", "focus: cord", 1)))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(m.CheckNames(nil)).To(MatchError(`m:17: grids[0].focus: no spec has the label "cord": did you mean "core"?`))
 }
 
 func TestABadGridIsNamedWithItsLine(t *testing.T) {
@@ -56,6 +60,6 @@ func TestAReleaseHasItsProductsName(t *testing.T) {
 	m, err := Parse("m", []byte(withGrid))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(m.Title("alpha", m.Providers[0].Releases[0])).To(Equal("Alpha 9.1.0, controller 2.0.0"))
-	g.Expect(m.Title("alpha", Release{Version: Latest})).To(Equal("Alpha, controller latest"))
-	g.Expect(m.Title("other", Release{Version: "1.0"})).To(Equal("other 1.0"))
+	g.Expect(m.Title("alpha", providers.GatewayRelease{Version: providers.Latest})).To(Equal("Alpha, controller latest"))
+	g.Expect(m.Title("other", providers.GatewayRelease{Version: "1.0"})).To(Equal("other 1.0"))
 }

@@ -13,8 +13,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
-
-	"github.com/trueweight/trueweight/internal/files"
 )
 
 // The limits on a matrix file. Values and their text are counted with every alias expanded.
@@ -29,17 +27,22 @@ const (
 	maxProblems = 20
 )
 
-// Load reads a matrix file.
-func Load(path string) (*Matrix, error) {
-	data, err := files.Read(path, maxFileMiB)
+// Parse reads and validates a matrix. Its error lists the problems, each as name:line: what to change.
+func Parse(name string, data []byte) (*Matrix, error) {
+	var m Matrix
+	c, err := decode(name, data, &m)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	m.source = c.source
+	if c.meaning(&m); len(c.problems) > 0 {
+		return nil, c.err()
+	}
+	return &m, nil
 }
 
-// Parse reads and validates a matrix. Its error lists the problems, each as name:line: what to change.
-func Parse(name string, data []byte) (*Matrix, error) {
+// decode checks the shape of a file as it fills into. The checker is for what the types cannot check.
+func decode[T any](name string, data []byte, into *T) (*checker, error) {
 	root, err := document(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -48,18 +51,13 @@ func Parse(name string, data []byte) (*Matrix, error) {
 	for line := range bytes.Lines(data) {
 		c.text = append(c.text, bytes.Runes(line))
 	}
-	c.shape(root, reflect.TypeFor[Matrix](), "")
-	if len(c.problems) > 0 {
+	if c.shape(root, reflect.TypeFor[T](), ""); len(c.problems) > 0 {
 		return nil, c.err()
 	}
-	m := Matrix{source: c.source}
-	if err := root.Decode(&m); err != nil {
+	if err := root.Decode(into); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if c.meaning(&m); len(c.problems) > 0 {
-		return nil, c.err()
-	}
-	return &m, nil
+	return c, nil
 }
 
 // document returns the one YAML document in data, unless a newer release wrote it.
@@ -70,14 +68,14 @@ func document(data []byte) (*yaml.Node, error) {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("it is empty: start from the output of `trueweight matrix show`")
+			return nil, errors.New("it is empty: start from the output of `trueweight matrix show`, or from a provider.yaml of ours")
 		case errors.Is(err, io.EOF):
 			return root, refuseNewer(root)
 		case err != nil:
 			return nil, fmt.Errorf("%w: look there for a tab, a non-breaking space, an open quote or bracket, or text that is not YAML", err)
 		case isNull(doc.Content[0]):
 		case root != nil:
-			return nil, fmt.Errorf("line %d: a second YAML document starts here: a matrix is one document", doc.Line)
+			return nil, fmt.Errorf("line %d: a second YAML document starts here: the file must be one document", doc.Line)
 		default:
 			root = doc.Content[0]
 		}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/providers"
 )
 
 func fixtureText(t *testing.T) string {
@@ -35,7 +37,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		HaveField("ID()", "envoy-1.10_gateway-api-v1.6.3-experimental_rollouts-v1.10.1_kubernetes-v1.34.3"),
 		And(HaveField("ID()", "traefik-3.7.1_gateway-api-v1.5.1-standard_rollouts-v1.9.2_kubernetes-v1.33.4"), HaveField("Focus", "core")),
 		And(HaveField("Serial", true), HaveField("KnownIssues", ConsistOf(HaveField("Intermittent", true)))),
-		HaveField("Release", Release{Version: Latest, Charts: []Chart{{Repo: "https://traefik.github.io/charts", Name: "traefik"}}}),
+		HaveField("Release", providers.GatewayRelease{Version: providers.Latest, Charts: []providers.Chart{{Repo: "https://traefik.github.io/charts", Name: "traefik"}}}),
 	))
 	g.Expect(m.Waivers).To(Equal([]Waiver{{Provider: "envoy", Reason: "no runner has it yet", Expires: "2027-01-31"}}))
 }

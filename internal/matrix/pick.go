@@ -1,6 +1,10 @@
 package matrix
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/trueweight/trueweight/providers"
+)
 
 // unknownError is a name or version that the matrix does not list.
 type unknownError struct {
@@ -39,14 +43,14 @@ func (m *Matrix) pickProvider(typed string) (Provider, error) {
 	return pick("provider", "provider", typed, m.Providers, func(p Provider) string { return p.Name })
 }
 
-func (m *Matrix) pickRollouts(typed string) (Rollouts, error) {
-	return pick("rollouts", "Rollouts version", typed, m.Rollouts, func(r Rollouts) string { return r.Version })
+func (m *Matrix) pickRollouts(typed string) (providers.Rollouts, error) {
+	return pick("rollouts", "Rollouts version", typed, m.Rollouts, func(r providers.Rollouts) string { return r.Version })
 }
 
-func (p Provider) pickRelease(typed string) (Release, error) {
-	return pick("version", p.Name+" version", typed, p.Releases, func(r Release) string { return r.Version })
+func (p Provider) pickRelease(typed string) (providers.GatewayRelease, error) {
+	return pick("version", p.Name+" version", typed, p.Releases, func(r providers.GatewayRelease) string { return r.Version })
 }
 
-func pickChannel(typed Channel) (Channel, error) {
-	return pick("channel", "channel", string(typed), []Channel{Experimental, Standard}, func(c Channel) string { return string(c) })
+func pickChannel(typed providers.Channel) (providers.Channel, error) {
+	return pick("channel", "channel", string(typed), []providers.Channel{providers.Experimental, providers.Standard}, func(c providers.Channel) string { return string(c) })
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Every spec of a rehearsal has this label, and an ID with this prefix.
@@ -19,7 +21,7 @@ const MostReplicas = 100
 // Rehearsal says which of a user's manifests a cell runs, in place of the suite. It has the flags of `trueweight rehearse`.
 type Rehearsal struct {
 	// Files are files and folders. In a matrix they are relative to that file.
-	Files []string `yaml:"files" json:"files"`
+	Files []string `yaml:"files" json:"files" jsonschema:"required"`
 	// Namespace is that of objects which name none.
 	Namespace   string `yaml:"namespace" json:"namespace,omitempty"`
 	MaxReplicas int    `yaml:"maxReplicas" json:"maxReplicas,omitempty"`
@@ -67,8 +69,8 @@ func (m *Matrix) SelectRehearsal(q Query) (Cell, error) {
 	return cell, err
 }
 
-// OfRehearsals reports whether the issue names specs that only a user's manifests bring.
-func (issue KnownIssue) OfRehearsals() bool {
+// ofRehearsals reports whether the issue names specs that only a user's manifests bring.
+func ofRehearsals(issue outcome.Issue) bool {
 	return slices.ContainsFunc(append([]string{issue.Spec, issue.Label}, issue.Specs...), func(name string) bool {
 		return name == RehearsalLabel || strings.HasPrefix(name, RehearsalPrefix)
 	})

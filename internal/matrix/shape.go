@@ -161,8 +161,11 @@ func (c *checker) merged(value *yaml.Node, t reflect.Type, path string) {
 
 // key gives a key its proper spelling and returns the type of its value.
 func (c *checker) key(key *yaml.Node, t reflect.Type, path string) (reflect.Type, bool) {
-	key.Value = strings.ToLower(strings.TrimSpace(key.Value))
-	if t.Kind() == reflect.Map {
+	if key.Value = strings.TrimSpace(key.Value); t.Kind() == reflect.Map {
+		// The case of a label's key matters.
+		if strings.HasSuffix(path, ".programs") {
+			key.Value = strings.ToLower(key.Value)
+		}
 		return t.Elem(), true
 	}
 	names := keysOf(t)
@@ -175,11 +178,11 @@ func (c *checker) key(key *yaml.Node, t reflect.Type, path string) (reflect.Type
 	return t.Field(i).Type, true
 }
 
-// keysOf returns a key for each field. Unexported fields have none, and come last.
+// keysOf returns a key for each field. Those that have none come last.
 func keysOf(t reflect.Type) []string {
 	var names []string
 	for field := range t.Fields() {
-		if field.IsExported() {
+		if field.IsExported() && field.Tag.Get("yaml") != "-" {
 			names = append(names, field.Tag.Get("yaml"))
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"golang.org/x/mod/semver"
+
+	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Names and versions become parts of paths, job names and commands, so they hold nothing that those would interpret.
@@ -26,11 +29,11 @@ func (c *checker) meaning(m *Matrix) {
 	}
 	c.version("etcd", &m.Etcd, "v")
 	versions(c, "gatewayAPI", "", m.GatewayAPI, "v", func(_ string, version *string) *string { return version })
-	versions(c, "kubernetes", ".version", m.Kubernetes, "v", func(path string, k *Kubernetes) *string {
+	versions(c, "kubernetes", ".version", m.Kubernetes, "v", func(path string, k *providers.Kubernetes) *string {
 		c.present(path+".nodeImage", k.NodeImage)
 		return &k.Version
 	})
-	versions(c, "rollouts", ".version", m.Rollouts, "v", func(path string, r *Rollouts) *string {
+	versions(c, "rollouts", ".version", m.Rollouts, "v", func(path string, r *providers.Rollouts) *string {
 		c.chart(path+".chart", r.Chart)
 		return &r.Version
 	})
@@ -64,7 +67,7 @@ func (c *checker) pin(path, version string) {
 // version checks a version and respells it with the prefix.
 func (c *checker) version(path string, version *string, prefix string) {
 	c.pin(path, *version)
-	*version = prefix + strings.TrimPrefix(Canonical(*version), "v")
+	*version = prefix + strings.TrimPrefix(providers.Canonical(*version), "v")
 }
 
 // versions checks a list whose entries are told apart by a version. visit checks the rest of an entry.
@@ -77,7 +80,9 @@ func versions[T any](c *checker, path, key string, items []T, prefix string, vis
 		entry := fmt.Sprintf("%s[%d]", path, i)
 		version := visit(entry, &items[i])
 		c.version(entry+key, version, prefix)
-		if j := slices.IndexFunc(seen, func(other string) bool { return Matches(other, *version) || Matches(*version, other) }); j >= 0 {
+		if j := slices.IndexFunc(seen, func(other string) bool {
+			return providers.Matches(other, *version) || providers.Matches(*version, other)
+		}); j >= 0 {
 			c.at(entry+key, "%s cannot be told from %s on line %d: remove one, or write both in full",
 				*version, seen[j], c.lines[fmt.Sprintf("%s[%d]", path, j)])
 		}
@@ -85,7 +90,7 @@ func versions[T any](c *checker, path, key string, items []T, prefix string, vis
 	}
 }
 
-func (c *checker) chart(path string, chart Chart) {
+func (c *checker) chart(path string, chart providers.Chart) {
 	if scheme, _, _ := strings.Cut(chart.Repo, "://"); !slices.Contains([]string{"https", "http", "oci"}, scheme) {
 		c.at(path+".repo", "must be an address that starts with https://, http:// or oci://")
 	}
@@ -99,13 +104,13 @@ func (c *checker) name(path, name string) {
 	}
 }
 
-func (c *checker) providers(providers []Provider) {
-	if len(providers) == 0 {
+func (c *checker) providers(list []Provider) {
+	if len(list) == 0 {
 		c.at("providers", "needs at least one entry")
 	}
 	first := map[string]int{}
-	for i := range providers {
-		p, path := &providers[i], fmt.Sprintf("providers[%d]", i)
+	for i := range list {
+		p, path := &list[i], fmt.Sprintf("providers[%d]", i)
 		p.Name = strings.ToLower(p.Name)
 		c.name(path+".name", p.Name)
 		c.once(first, p.Name, path, "put its releases in one entry")
@@ -138,7 +143,7 @@ func (c *checker) once(first map[string]int, name, path, remedy string) {
 	first[name] = c.lines[path]
 }
 
-func (c *checker) release(path string, r *Release) *string {
+func (c *checker) release(path string, r *providers.GatewayRelease) *string {
 	if len(r.Programs) == 0 && len(r.Charts) == 0 {
 		c.at(path, "cannot run anywhere: give it programs, charts or both")
 	}
@@ -150,26 +155,33 @@ func (c *checker) release(path string, r *Release) *string {
 	return &r.Version
 }
 
-func (c *checker) needs(path string, n *Needs) {
-	if *n != (Needs{}) {
+func (c *checker) needs(path string, n *providers.Needs) {
+	if *n != (providers.Needs{}) {
 		c.present(path+".reason", n.Reason)
 	}
-	bound := func(key string, version *string) {
-		if *version == "" {
-			return
-		}
-		if *version = Canonical(*version); semver.MajorMinor(*version) != *version {
-			c.at(path+".gatewayAPI."+key, "must be a minor version such as v1.5")
-		}
-	}
-	bound("min", &n.GatewayAPI.Min)
-	bound("max", &n.GatewayAPI.Max)
+	c.minor(path+".gatewayAPI.min", &n.GatewayAPI.Min)
+	c.minor(path+".gatewayAPI.max", &n.GatewayAPI.Max)
 	if r := n.GatewayAPI; r.Min != "" && !r.Contains(r.Min) {
 		c.at(path+".gatewayAPI", "min is above max")
 	}
-	if n.Channel != "" {
+	c.channel(path, &n.Channel)
+}
+
+// minor checks an optional minor version.
+func (c *checker) minor(path string, version *string) {
+	if *version == "" {
+		return
+	}
+	if *version = providers.Canonical(*version); semver.MajorMinor(*version) != *version {
+		c.at(path, "must be a minor version such as v1.5")
+	}
+}
+
+// channel checks the optional channel of the entry at the path.
+func (c *checker) channel(path string, channel *providers.Channel) {
+	if *channel != "" {
 		var err error
-		n.Channel, err = pickChannel(n.Channel)
+		*channel, err = pickChannel(*channel)
 		c.reference(path, err)
 	}
 }
@@ -200,14 +212,14 @@ func (c *checker) cells(m *Matrix) {
 		c.filter(path+".focus", row.Focus)
 		c.readValues(path+".values", &m.Rows[i], cell)
 		for _, issue := range cell.KnownIssues {
-			resolved += issue.size()
+			resolved += issueSize(issue)
 		}
 		if resolved > maxResolvedMiB<<20 {
 			c.at(path, "the known issues of the cells so far come to more than the limit of %d MiB: narrow them to a provider", maxResolvedMiB)
 			return
 		}
 		c.rehearsal(path+".rehearse", row.Rehearsal)
-		if row.Required && cell.Release.Version == Latest {
+		if row.Required && cell.Release.Version == providers.Latest {
 			c.at(path+".version", "a required cell cannot follow the latest release, which may change under it: pin a version or remove required")
 		}
 	}
@@ -257,4 +269,10 @@ func (m *Matrix) CheckWhole() error {
 		c.reference(fmt.Sprintf("knownIssues[%d]", i), m.unlisted(issue))
 	}
 	return c.err()
+}
+
+func (c *checker) filter(path, filter string) {
+	if _, err := outcome.ParseFilter(filter); err != nil {
+		c.at(path, "%v", err)
+	}
 }

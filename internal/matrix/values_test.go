@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/providers"
 )
 
 func TestValuesOfACell(t *testing.T) {
@@ -20,7 +22,7 @@ func TestValuesOfACell(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		cell, err := m.Select(Query{Provider: "traefik", Version: Latest})
+		cell, err := m.Select(Query{Provider: "traefik", Version: providers.Latest})
 		return cell.Values, err
 	}
 	file := func(chart, name, text string) OmegaMatcher {

@@ -7,7 +7,6 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
 
-	"github.com/trueweight/trueweight/internal/rehearse/adapt"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
@@ -22,26 +21,26 @@ const (
 
 // performance is one plan as it runs.
 type performance struct {
-	*adapt.Plan
+	*Plan
 	env    *framework.Env
 	app    *framework.App
-	routes map[*adapt.Route]*framework.Route
+	routes map[*Route]*framework.Route
 	// probes has one for each target, in the plan's order.
 	probes []*framework.Probe
 	tally  *framework.Tally
 }
 
 // seconds is roughly how long a plan takes.
-func seconds(plan *adapt.Plan) int {
+func seconds(plan *Plan) int {
 	const fixed, perSample = 70, 3
 	return fixed + perSample*(len(plan.Stops)+6)*len(plan.Targets)
 }
 
-func perform(e *framework.Env, plan *adapt.Plan) {
+func perform(e *framework.Env, plan *Plan) {
 	for _, note := range plan.Notes {
 		e.Notef("%s", note)
 	}
-	p := &performance{Plan: plan, env: e, routes: map[*adapt.Route]*framework.Route{}}
+	p := &performance{Plan: plan, env: e, routes: map[*Route]*framework.Route{}}
 	p.describe()
 	p.start()
 	p.promote()
@@ -65,7 +64,7 @@ func (p *performance) describe() {
 	}
 	// The first target is the Rollout's own, and is the one that is charted.
 	p.app.Route = p.routes[p.Targets[0].Route]
-	if i := slices.IndexFunc(p.Stops, func(stop adapt.Stop) bool { return stop.Mirror != nil }); i >= 0 {
+	if i := slices.IndexFunc(p.Stops, func(stop Stop) bool { return stop.Mirror != nil }); i >= 0 {
 		p.tally = p.app.AddTallyAt(p.Stops[i].Mirror.Port)
 	}
 }
@@ -94,10 +93,10 @@ func (p *performance) start() {
 		p.probes = append(p.probes, e.AddTraffic(t))
 	}
 	p.app.Route.Probe = p.probes[0]
-	p.expect(adapt.State{}, first, promoted)
+	p.expect(State{}, first, promoted)
 }
 
-func (p *performance) request(target adapt.Target) traffic.Request {
+func (p *performance) request(target Target) traffic.Request {
 	request, entry := target.Request, p.routes[target.Route].Request("")
 	request.Address, request.Dialer = entry.Address, entry.Dialer
 	return request
@@ -129,7 +128,7 @@ func (p *performance) promote() {
 	}
 	p.leave(p.Stops[len(p.Stops)-1], "promotion")
 	app.AwaitHealthy()
-	p.expect(adapt.State{}, promoted, promoted)
+	p.expect(State{}, promoted, promoted)
 	app.ExpectClean()
 	p.expectLiveGateway("the promotion")
 	p.env.ReplaceNeighbourPod()
@@ -141,7 +140,7 @@ func (p *performance) abort() {
 	p.climb(aborted)
 	app.Abort()
 	app.AwaitAborted()
-	p.expect(adapt.State{}, promoted, aborted)
+	p.expect(State{}, promoted, aborted)
 	app.ExpectClean()
 	// With a delay of 0 the controller keeps the canary's pods for good.
 	if ptr.Deref(app.Strategy.AbortScaleDownDelaySeconds, 1) != 0 {
@@ -165,7 +164,7 @@ func (p *performance) rollBack() {
 func (p *performance) goBack(revision string) {
 	p.app.Deploy(revision)
 	p.app.AwaitHealthy()
-	p.expect(adapt.State{}, revision, revision)
+	p.expect(State{}, revision, revision)
 	p.app.ExpectClean()
 }
 
@@ -201,7 +200,7 @@ func (p *performance) advance(to int, revision, name string) {
 	p.expectLiveGateway(name)
 }
 
-func (p *performance) leave(stop adapt.Stop, name string) {
+func (p *performance) leave(stop Stop, name string) {
 	if !stop.Experiment {
 		p.app.Named(name).Promote()
 		return
@@ -210,7 +209,7 @@ func (p *performance) leave(stop adapt.Stop, name string) {
 	p.app.EditExperiment(func(spec *rolloutsv1.ExperimentSpec) { spec.Duration = "1s" })
 }
 
-func (p *performance) expect(state adapt.State, stable, canary string) {
+func (p *performance) expect(state State, stable, canary string) {
 	for i, target := range p.Targets {
 		if target.Own {
 			p.probes[i].ExpectSplit(p.Split(target, state, stable, canary))

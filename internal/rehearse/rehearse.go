@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/rehearse/adapt"
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/suites"
 	"github.com/trueweight/trueweight/suites/framework"
@@ -42,7 +41,7 @@ func Open(data []byte) (*Rehearsal, error) {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return nil, fmt.Errorf("take over the manifests: %w", err)
 	}
-	inventory, err := adapt.NewInventory(in.objects())
+	inventory, err := NewInventory(in.objects())
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +50,7 @@ func Open(data []byte) (*Rehearsal, error) {
 	}
 
 	r := &Rehearsal{problems: map[string]error{}}
-	var plans []*adapt.Plan
+	var plans []*Plan
 	digest := sha256.New()
 	for _, rollout := range inventory.Rollouts {
 		spec := suites.Spec{
@@ -63,7 +62,7 @@ func Open(data []byte) (*Rehearsal, error) {
 				perform(e, plan)
 			},
 		}
-		if plan, err := inventory.Plan(rollout, adapt.Anywhere(in.MaxReplicas)); err != nil {
+		if plan, err := inventory.Plan(rollout, Anywhere(in.MaxReplicas)); err != nil {
 			r.problems[spec.ID] = err
 		} else {
 			spec.Needs, spec.Alone, spec.Seconds, plans = append(plan.Needs, feature.GatewayParent), plan.Alone, seconds(plan), append(plans, plan)
@@ -78,7 +77,7 @@ func Open(data []byte) (*Rehearsal, error) {
 }
 
 // newID depends only on the Rollout's own names, so that results compare, unless two IDs would be the same.
-func (r *Rehearsal) newID(rollout adapt.Rollout) string {
+func (r *Rehearsal) newID(rollout Rollout) string {
 	name := rollout.Name
 	if rollout.Namespace != "default" {
 		name = rollout.Namespace + "-" + name

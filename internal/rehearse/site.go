@@ -16,14 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/pods"
-	"github.com/trueweight/trueweight/internal/rehearse/adapt"
+	"github.com/trueweight/trueweight/internal/cluster/embedded"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
-func siteOf(e *framework.Env, maxReplicas int32) adapt.Site {
-	return adapt.Site{
+func siteOf(e *framework.Env, maxReplicas int32) Site {
+	return Site{
 		Namespace: e.Namespace, Domain: e.Namespace + "." + e.Target.Domain, Image: e.Target.BackendImage, MaxReplicas: maxReplicas,
 		Gateway: types.NamespacedName{Namespace: e.Target.GatewayNamespace, Name: e.Target.GatewayName},
 		Has:     func(f feature.Feature) bool { return e.Target.Features[f] },
@@ -46,7 +45,7 @@ func servedVersion(e *framework.Env, kind schema.GroupVersionKind) string {
 // address and sends nothing. On kind, where each pod has a network of its own, that address is not local.
 func taken(e *framework.Env, port int32, protocol corev1.Protocol) bool {
 	// Pods take their addresses from the bottom of the range, and other rehearsals may be asking too.
-	ip := netip.MustParsePrefix(pods.Range).Addr().As4()
+	ip := netip.MustParsePrefix(embedded.PodRange).Addr().As4()
 	ip[2], ip[3] = 255, 1+rand.N[byte](254)
 	address := netip.AddrPortFrom(netip.AddrFrom4(ip), uint16(port)).String()
 	var config net.ListenConfig

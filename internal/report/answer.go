@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Feature is a row of the table, with the IDs of its specs. Where the first is unsupported, so is the feature.
@@ -15,21 +15,21 @@ type Feature struct {
 // Answer is what one run says of one feature.
 type Answer struct {
 	// Outcome is NotRun where nothing was judged.
-	Outcome result.Outcome
+	Outcome outcome.Outcome
 	// Partial is true if some of the feature's specs have no verdict.
 	Partial bool
 	Entry   *Entry
 	// Spec is the one that decides the answer, if any ran.
-	Spec   result.Spec
+	Spec   outcome.Spec
 	Issues []*Issue
 }
 
 // String has a shape for each answer, so that it does not rest on colour.
 func (a Answer) String() string {
-	text := shapes[a.Outcome] + " " + map[result.Outcome]string{
-		result.Pass: "yes", result.Fail: "no, it fails", result.KnownIssue: "known issue", result.Unsupported: "no", result.NotRun: "not tested",
+	text := shapes[a.Outcome] + " " + map[outcome.Outcome]string{
+		outcome.Pass: "yes", outcome.Fail: "no, it fails", outcome.KnownIssue: "known issue", outcome.Unsupported: "no", outcome.NotRun: "not tested",
 	}[a.Outcome]
-	if a.Partial && (a.Outcome == result.Pass || a.Outcome == result.KnownIssue) {
+	if a.Partial && (a.Outcome == outcome.Pass || a.Outcome == outcome.KnownIssue) {
 		text += ", partly tested"
 	}
 	return text
@@ -38,9 +38,9 @@ func (a Answer) String() string {
 // Why explains a no. Known issues have their reasons in one place.
 func (a Answer) Why() string {
 	switch a.Outcome {
-	case result.Fail:
+	case outcome.Fail:
 		return a.Spec.ID
-	case result.Unsupported:
+	case outcome.Unsupported:
 		return a.Spec.Reason
 	default:
 		return ""
@@ -48,24 +48,24 @@ func (a Answer) Why() string {
 }
 
 func (e *Entry) answer(feature Feature) Answer {
-	answer := Answer{Outcome: result.NotRun, Entry: e}
-	specs := where(e.Specs, func(s result.Spec) bool { return slices.Contains(feature.Specs, s.ID) })
-	judged := where(specs, func(s result.Spec) bool { return s.Outcome != result.NotRun && s.Outcome != result.Inconclusive })
+	answer := Answer{Outcome: outcome.NotRun, Entry: e}
+	specs := where(e.Specs, func(s outcome.Spec) bool { return slices.Contains(feature.Specs, s.ID) })
+	judged := where(specs, func(s outcome.Spec) bool { return s.Outcome != outcome.NotRun && s.Outcome != outcome.Inconclusive })
 	answer.Partial = len(judged) < len(feature.Specs)
-	for _, decides := range []func(result.Spec) bool{
-		func(s result.Spec) bool { return s.Outcome == result.Fail },
-		func(s result.Spec) bool { return s.Outcome == result.Unsupported && s.ID == feature.Specs[0] },
-		func(s result.Spec) bool { return s.Outcome == result.KnownIssue },
-		func(s result.Spec) bool { return s.Outcome == result.Pass },
+	for _, decides := range []func(outcome.Spec) bool{
+		func(s outcome.Spec) bool { return s.Outcome == outcome.Fail },
+		func(s outcome.Spec) bool { return s.Outcome == outcome.Unsupported && s.ID == feature.Specs[0] },
+		func(s outcome.Spec) bool { return s.Outcome == outcome.KnownIssue },
+		func(s outcome.Spec) bool { return s.Outcome == outcome.Pass },
 	} {
 		if i := slices.IndexFunc(judged, decides); i >= 0 {
 			answer.Outcome, answer.Spec = judged[i].Outcome, judged[i]
 			break
 		}
 	}
-	if answer.Outcome == result.Pass || answer.Outcome == result.KnownIssue {
+	if answer.Outcome == outcome.Pass || answer.Outcome == outcome.KnownIssue {
 		if answer.Issues = e.IssuesOf(feature.Specs...); len(answer.Issues) > 0 {
-			answer.Outcome = result.KnownIssue
+			answer.Outcome = outcome.KnownIssue
 		}
 	}
 	return answer
@@ -113,7 +113,7 @@ func (c Column) Speaker() *Entry { return c.Entries[0] }
 func (c Column) answer(feature Feature) Answer {
 	answer := c.Speaker().answer(feature)
 	for _, entry := range c.Entries[1:] {
-		if other := entry.answer(feature); answer.Outcome == result.NotRun && other.Outcome != result.NotRun || other.Outcome == result.Fail && answer.Outcome != result.Fail {
+		if other := entry.answer(feature); answer.Outcome == outcome.NotRun && other.Outcome != outcome.NotRun || other.Outcome == outcome.Fail && answer.Outcome != outcome.Fail {
 			answer = other
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // The plot's place in the chart, in pixels. Across, places are percentages, so that text keeps its size on a phone.
@@ -18,7 +18,7 @@ const mostMarks = 6
 
 // chart is one spec's traffic, laid out for the template.
 type chart struct {
-	Spec result.Spec
+	Spec outcome.Spec
 	// Requested and Measured are paths in a box of 100 by 100.
 	Requested, Measured string
 	Shares, Seconds     []axisMark
@@ -33,7 +33,7 @@ type axisMark struct {
 
 // step is a transition, and the sample that judged it.
 type step struct {
-	result.Transition
+	outcome.Transition
 	Number int
 	// Labelled is false for a step so near the one before that their numbers would overlap.
 	Labelled bool
@@ -58,7 +58,7 @@ type lane struct {
 }
 
 // newChart returns nil for a spec that sent no traffic.
-func newChart(spec result.Spec) *chart {
+func newChart(spec outcome.Spec) *chart {
 	if len(spec.Timeline)+len(spec.Transitions) == 0 {
 		return nil
 	}
@@ -93,14 +93,14 @@ func newChart(spec result.Spec) *chart {
 	}
 	c.Requested, c.Measured = requestedPath(spec, x), measuredPath(spec.Timeline, x)
 	c.Lanes = []lane{
-		newLane("Route", 232, spec, false, x, func(t result.Tick) int { return t.Failed }),
-		newLane("Neighbours", 268, spec, true, x, func(t result.Tick) int { return t.NeighbourFailed }),
+		newLane("Route", 232, spec, false, x, func(t outcome.Tick) int { return t.Failed }),
+		newLane("Neighbours", 268, spec, true, x, func(t outcome.Tick) int { return t.NeighbourFailed }),
 	}
 	return c
 }
 
 // settled is when a transition's sample began.
-func settled(t result.Transition) float64 {
+func settled(t outcome.Transition) float64 {
 	if t.MovedSeconds == nil {
 		return t.At
 	}
@@ -108,12 +108,12 @@ func settled(t result.Transition) float64 {
 }
 
 // requestedPath follows the transitions, whose times are exact, and the ticks where there are none.
-func requestedPath(spec result.Spec, x func(float64) float64) string {
+func requestedPath(spec outcome.Spec, x func(float64) float64) string {
 	// The line is of the same probe as the measured one.
-	changes := where(spec.Transitions, func(t result.Transition) bool { return t.Action() == t.Name })
+	changes := where(spec.Transitions, func(t outcome.Transition) bool { return t.Action() == t.Name })
 	if len(changes) == 0 {
 		for _, tick := range spec.Timeline {
-			changes = append(changes, result.Transition{At: tick.At, Requested: tick.Requested})
+			changes = append(changes, outcome.Transition{At: tick.At, Requested: tick.Requested})
 		}
 	}
 	// The line starts where the record does. A tick that overlaps the first change may already show that change.
@@ -130,7 +130,7 @@ func requestedPath(spec result.Spec, x func(float64) float64) string {
 }
 
 // measuredPath has a gap wherever nothing answered, since no answer is not a share of zero.
-func measuredPath(timeline []result.Tick, x func(float64) float64) string {
+func measuredPath(timeline []outcome.Tick, x func(float64) float64) string {
 	var path strings.Builder
 	next := math.Inf(-1)
 	for _, tick := range timeline {
@@ -148,8 +148,8 @@ func measuredPath(timeline []result.Tick, x func(float64) float64) string {
 	return path.String()
 }
 
-func newLane(name string, y int, spec result.Spec, neighbour bool, x func(float64) float64, failed func(result.Tick) int) lane {
-	var total result.Probe
+func newLane(name string, y int, spec outcome.Spec, neighbour bool, x func(float64) float64, failed func(outcome.Tick) int) lane {
+	var total outcome.Probe
 	for _, probe := range spec.Probes {
 		if probe.Neighbour == neighbour {
 			total.Requests, total.Failed, total.Excused = total.Requests+probe.Requests, total.Failed+probe.Failed, total.Excused+probe.Excused

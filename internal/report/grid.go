@@ -7,7 +7,8 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Row has a value for each column of its table.
@@ -66,7 +67,7 @@ func speakingOrder(a, b *Entry) int {
 	return cmp.Or(
 		ahead(a.Cell.Required, b.Cell.Required),
 		semver.Compare(b.Cell.Rollouts.Version, a.Cell.Rollouts.Version),
-		ahead(a.Cell.Channel == matrix.Experimental, b.Cell.Channel == matrix.Experimental),
+		ahead(a.Cell.Channel == providers.Experimental, b.Cell.Channel == providers.Experimental),
 		len(b.Specs)-len(a.Specs),
 	)
 }
@@ -91,7 +92,7 @@ func (report *Report) Flagships() []*Entry {
 			first := group[max(0, slices.IndexFunc(group, func(e *Entry) bool { return len(e.Specs) > 0 }))]
 			speakers = where(group, func(e *Entry) bool { return e.Cell.ID() == first.Cell.ID() })
 		}
-		flagships = append(flagships, speakers[max(0, slices.IndexFunc(speakers, func(e *Entry) bool { return e.Outcome() == result.Fail }))])
+		flagships = append(flagships, speakers[max(0, slices.IndexFunc(speakers, func(e *Entry) bool { return e.Outcome() == outcome.Fail }))])
 	}
 	return flagships
 }
@@ -138,8 +139,8 @@ func (report *Report) ByRun(square *Square) Table {
 }
 
 // shapes keep an outcome from resting on colour.
-var shapes = map[result.Outcome]string{
-	result.Pass: "✓", result.Fail: "✗", result.KnownIssue: "△", result.Unsupported: "∅", result.NotRun: "○", result.Inconclusive: "?",
+var shapes = map[outcome.Outcome]string{
+	outcome.Pass: "✓", outcome.Fail: "✗", outcome.KnownIssue: "△", outcome.Unsupported: "∅", outcome.NotRun: "○", outcome.Inconclusive: "?",
 }
 
-func mark(outcome result.Outcome) string { return shapes[outcome] + " " + string(outcome) }
+func mark(o outcome.Outcome) string { return shapes[o] + " " + string(o) }

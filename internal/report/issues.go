@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Issue is one reason of the known issues, however many entries of the matrix give it.
@@ -52,7 +51,7 @@ func (report *Report) collectIssues() {
 				issue(declared.Reason)
 			}
 		}
-		for _, spec := range where(entry.Specs, func(s result.Spec) bool { return s.Outcome == result.KnownIssue }) {
+		for _, spec := range where(entry.Specs, func(s outcome.Spec) bool { return s.Outcome == outcome.KnownIssue }) {
 			// A spec's reason is those of its issues, joined.
 			met := where(entry.Issues, func(i *Issue) bool { return strings.Contains(spec.Reason, i.Reason) })
 			if len(met) == 0 {
@@ -69,21 +68,21 @@ func (report *Report) collectIssues() {
 func (e *Entry) IssuesOf(ids ...string) []*Issue {
 	return where(e.Issues, func(issue *Issue) bool {
 		met := slices.ContainsFunc(issue.Met, func(f Finding) bool { return f.Entry == e && slices.Contains(ids, f.Spec.ID) })
-		return met || slices.ContainsFunc(e.Cell.KnownIssues, func(declared matrix.KnownIssue) bool {
+		return met || slices.ContainsFunc(e.Cell.KnownIssues, func(declared outcome.Issue) bool {
 			return declared.Reason == issue.Reason && slices.ContainsFunc(ids, func(id string) bool { return e.mayMeet(declared, id) })
 		})
 	})
 }
 
 // mayMeet takes a label to mean only the specs that make the issue's check, as far as their probes tell.
-func (e *Entry) mayMeet(issue matrix.KnownIssue, id string) bool {
-	i := slices.IndexFunc(e.Specs, func(s result.Spec) bool { return s.ID == id })
+func (e *Entry) mayMeet(issue outcome.Issue, id string) bool {
+	i := slices.IndexFunc(e.Specs, func(s outcome.Spec) bool { return s.ID == id })
 	if i < 0 {
 		return issue.Label == "" && issue.Names(id, nil)
 	}
 	spec := e.Specs[i]
-	checks := slices.ContainsFunc(spec.Probes, func(p result.Probe) bool { return p.Check == issue.Check })
-	return spec.Outcome != result.Unsupported && issue.Names(id, spec.Labels) && (issue.Label == "" || checks)
+	checks := slices.ContainsFunc(spec.Probes, func(p outcome.Probe) bool { return p.Check == issue.Check })
+	return spec.Outcome != outcome.Unsupported && issue.Names(id, spec.Labels) && (issue.Label == "" || checks)
 }
 
 // Caveat is a component that was not as its makers ship it, with the runs that had it.

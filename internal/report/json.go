@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // The JSON table has types of its own, so that it stays as it is when the report's change.
@@ -26,7 +27,7 @@ type (
 		Rollouts        string             `json:"rollouts"`
 		Kubernetes      string             `json:"kubernetes"`
 		Required        bool               `json:"required"`
-		Outcome         result.Outcome     `json:"outcome"`
+		Outcome         outcome.Outcome    `json:"outcome"`
 		Summary         string             `json:"summary"`
 		Outdated        string             `json:"outdated,omitempty"`
 		Focus           string             `json:"focus,omitempty"`
@@ -40,11 +41,11 @@ type (
 		Specs           []jsonSpec         `json:"specs,omitempty"`
 	}
 	jsonSpec struct {
-		ID       string           `json:"id"`
-		Topic    string           `json:"topic"`
-		Outcome  result.Outcome   `json:"outcome"`
-		Reason   string           `json:"reason,omitempty"`
-		Failures []result.Failure `json:"failures,omitempty"`
+		ID       string            `json:"id"`
+		Topic    string            `json:"topic"`
+		Outcome  outcome.Outcome   `json:"outcome"`
+		Reason   string            `json:"reason,omitempty"`
+		Failures []outcome.Failure `json:"failures,omitempty"`
 	}
 	jsonRegression struct {
 		Cell    string   `json:"cell"`

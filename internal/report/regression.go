@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Regression is a cell that did worse than before.
@@ -67,15 +68,15 @@ func predecessor(entry *Entry, entries []*Entry, previous []*result.Result) *res
 }
 
 func losses(before *result.Result, now *Entry) []string {
-	wasGreen := before.Outcome() == result.Pass || before.Outcome() == result.KnownIssue
+	wasGreen := before.Outcome() == outcome.Pass || before.Outcome() == outcome.KnownIssue
 	if now.NotRun != "" && wasGreen {
 		return []string{"it ran before, and now cannot: " + now.NotRun}
 	}
 	var lost []string
 	for _, spec := range now.Specs {
-		i := slices.IndexFunc(before.Specs, func(s result.Spec) bool { return s.ID == spec.ID })
+		i := slices.IndexFunc(before.Specs, func(s outcome.Spec) bool { return s.ID == spec.ID })
 		switch {
-		case i < 0 && wasGreen && spec.Outcome == result.Fail:
+		case i < 0 && wasGreen && spec.Outcome == outcome.Fail:
 			lost = append(lost, spec.ID+" fails, and did not run last time")
 		case i >= 0 && worse(before.Specs[i].Outcome, spec.Outcome):
 			lost = append(lost, fmt.Sprintf("%s went from %s to %s", spec.ID, before.Specs[i].Outcome, spec.Outcome))
@@ -85,8 +86,8 @@ func losses(before *result.Result, now *Entry) []string {
 }
 
 // worse leaves out a pass that became a known issue, which someone has already looked into.
-func worse(before, now result.Outcome) bool {
-	return (now == result.Fail && before != result.Fail) || (now == result.Unsupported && before == result.Pass)
+func worse(before, now outcome.Outcome) bool {
+	return (now == outcome.Fail && before != outcome.Fail) || (now == outcome.Unsupported && before == outcome.Pass)
 }
 
 func changes(before, now *result.Result) []string {

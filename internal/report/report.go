@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Report is every listed cell, and every other cell that has a result.
@@ -80,7 +80,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, features []Featur
 		}
 		for _, r := range own {
 			entry := report.add(r, cell.Required)
-			entry.Outdated = gate.CellChange(r.Cell, cell)
+			entry.Outdated = result.CellChange(r.Cell, cell)
 			entry.Waived = cell.Required && slices.ContainsFunc(m.Waivers, func(w matrix.Waiver) bool {
 				return w.Provider == cell.Provider && w.Holds(now)
 			})
@@ -92,7 +92,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, features []Featur
 	for _, entry := range report.Entries {
 		entry.Name = m.Title(entry.Cell.Provider, entry.Cell.Release)
 		later := map[string]bool{}
-		for _, r := range gate.Attempts(m, entry.Cell, results) {
+		for _, r := range result.Resolve(m, result.Subject{}, entry.Cell, results) {
 			if r.Cluster == entry.Cluster && r.Started.After(entry.Started) {
 				later[r.Attempt()] = true
 			}
@@ -168,7 +168,7 @@ func (e *Entry) History() string {
 	switch {
 	case e.Later == 0:
 		return ""
-	case e.Outcome() == result.Fail:
+	case e.Outcome() == outcome.Fail:
 		return fmt.Sprintf("This is attempt %s, whose failure stands. Later attempts: %d", e.Attempt(), e.Later)
 	default:
 		return fmt.Sprintf("This is attempt %s, the fullest. Later attempts: %d", e.Attempt(), e.Later)
@@ -196,15 +196,15 @@ func (e *Entry) Setting() string {
 // Finding is a spec that did not pass, with the cell where it did not.
 type Finding struct {
 	Entry *Entry
-	Spec  result.Spec
+	Spec  outcome.Spec
 }
 
 // Findings lists the specs of all cells that had the outcome.
-func (report *Report) Findings(outcome result.Outcome) []Finding {
+func (report *Report) Findings(o outcome.Outcome) []Finding {
 	var findings []Finding
 	for _, entry := range report.Entries {
 		for _, spec := range entry.Specs {
-			if spec.Outcome == outcome {
+			if spec.Outcome == o {
 				findings = append(findings, Finding{entry, spec})
 			}
 		}
@@ -214,7 +214,7 @@ func (report *Report) Findings(outcome result.Outcome) []Finding {
 
 // Failed lists the runs that failed, whether or not they did before.
 func (report *Report) Failed() []*Entry {
-	return where(report.Entries, func(e *Entry) bool { return e.Outcome() == result.Fail })
+	return where(report.Entries, func(e *Entry) bool { return e.Outcome() == outcome.Fail })
 }
 
 // Plugins names those that were tested, each once.
@@ -226,7 +226,7 @@ func (report *Report) Plugins() []string {
 func (report *Report) Tally() string {
 	var cells result.Result
 	for _, entry := range report.Entries {
-		cells.Specs = append(cells.Specs, result.Spec{Outcome: entry.Outcome()})
+		cells.Specs = append(cells.Specs, outcome.Spec{Outcome: entry.Outcome()})
 	}
 	return cells.Tally()
 }

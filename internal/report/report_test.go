@@ -15,10 +15,11 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/russross/blackfriday/v2"
 
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/report"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 const hostile = "<script>document.title='hacked'</script><img src=x> **b** [l](u) `c` a|b\n# h\x1b ``` &lt; https://x.example"
@@ -30,7 +31,7 @@ var features = []report.Feature{
 
 func merge(t *testing.T, m *matrix.Matrix, results, previous []*result.Result) *report.Report {
 	t.Helper()
-	merged, err := report.New(m, results, previous, features, resulttest.Now)
+	merged, err := report.New(m, results, previous, features, fixtures.Now)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return merged
 }
@@ -44,24 +45,24 @@ func markdown(t *testing.T, merged *report.Report) string {
 
 // withText puts the text into every free-text field of a failed result.
 func withText(cell matrix.Cell, text string) *result.Result {
-	r := resulttest.Fail(resulttest.Passing(cell))
+	r := fixtures.Fail(fixtures.Passing(cell))
 	r.Cluster, r.Command, r.Commit, r.Focus = text, text, text, text
 	r.Cell.Provider, r.Cell.GatewayAPI, r.Cell.Release.Version = "../"+text, text, text
 	r.Components = []result.Component{{Name: text, Version: text, Source: text, Caveat: text}}
 	s := &r.Specs[0]
 	s.ID, s.Title, s.Topic, s.Notes, s.Transitions[0].Name = text, text, text, []string{text}, text
-	s.Failures = []result.Failure{{Check: text, Message: text}}
-	r.Specs[1].Outcome, r.Specs[1].Reason, r.Plugin = result.KnownIssue, text, text
+	s.Failures = []outcome.Failure{{Check: text, Message: text}}
+	r.Specs[1].Outcome, r.Specs[1].Reason, r.Plugin = outcome.KnownIssue, text, text
 	return r
 }
 
 func TestMarkdownShowsWhatRanAndWhatDidNot(t *testing.T) {
-	m, cells := resulttest.Matrix(t)
+	m, cells := fixtures.Matrix(t)
 	m.Waivers = []matrix.Waiver{{Provider: "beta", Reason: "no licence", Expires: "2026-03-01"}, {Provider: "alpha", Reason: "old", Expires: "2026-01-01"}}
-	alpha, old := resulttest.Passing(cells[0]), resulttest.Fail(resulttest.Passing(cells[2]))
+	alpha, old := fixtures.Passing(cells[0]), fixtures.Fail(fixtures.Passing(cells[2]))
 	alpha.Components[0].Caveat = "not its makers' package"
-	alpha.Specs[1].Outcome, alpha.Specs[1].Reason = result.KnownIssue, "it drops copies"
-	alpha.Specs = append(alpha.Specs, result.Spec{ID: "udp", Topic: "Canary", Outcome: result.Unsupported})
+	alpha.Specs[1].Outcome, alpha.Specs[1].Reason = outcome.KnownIssue, "it drops copies"
+	alpha.Specs = append(alpha.Specs, outcome.Spec{ID: "udp", Topic: "Canary", Outcome: outcome.Unsupported})
 	old.Cell.Etcd = "v3.5.0"
 	page := markdown(t, merge(t, m, []*result.Result{old, alpha}, nil))
 	for _, want := range []string{
@@ -81,8 +82,8 @@ func TestMarkdownShowsWhatRanAndWhatDidNot(t *testing.T) {
 }
 
 func TestMarkdownKeepsTheRunnersFoldersToItself(t *testing.T) {
-	m, cells := resulttest.Matrix(t)
-	r := resulttest.Passing(cells[0])
+	m, cells := fixtures.Matrix(t)
+	r := fixtures.Passing(cells[0])
 	r.Values = []result.Values{{Values: matrix.Values{Chart: "istiod", File: "/home/me/a.yaml"}}}
 	r.Components[0].Caveat = "with the values of /home/me/a.yaml"
 	r.Command = "trueweight run --charts /home/me/charts/ --images '/home/me too/my images' --values istiod=/home/me/a.yaml " +
@@ -95,7 +96,7 @@ func TestMarkdownKeepsTheRunnersFoldersToItself(t *testing.T) {
 
 func TestTextStaysTextInMarkdown(t *testing.T) {
 	g := NewWithT(t)
-	m, cells := resulttest.Matrix(t)
+	m, cells := fixtures.Matrix(t)
 	structure := func(text string) (kinds []blackfriday.NodeType) {
 		page := markdown(t, merge(t, m, []*result.Result{withText(cells[0], text)}, nil))
 		blackfriday.New(blackfriday.WithExtensions(blackfriday.CommonExtensions)).Parse([]byte(page)).
@@ -116,9 +117,9 @@ func TestTextStaysTextInMarkdown(t *testing.T) {
 
 func TestWhichResultStands(t *testing.T) {
 	g := NewWithT(t)
-	m, cells := resulttest.Matrix(t)
+	m, cells := fixtures.Matrix(t)
 	run := func(hours time.Duration, cluster, focus, notRun string) *result.Result {
-		r := resulttest.Passing(cells[0])
+		r := fixtures.Passing(cells[0])
 		r.Started, r.Cluster, r.Focus, r.NotRun = r.Started.Add(hours*time.Hour), cluster, focus, notRun
 		return r
 	}
@@ -133,29 +134,29 @@ func TestWhichResultStands(t *testing.T) {
 }
 
 func TestRegressions(t *testing.T) {
-	m, cells := resulttest.Matrix(t)
+	m, cells := fixtures.Matrix(t)
 	for want, change := range map[string]func(before, now *result.Result){
 		"canary went from pass to fail. Changed: beta 2.0.0 → 2.1.0.": func(before, now *result.Result) {
-			before.Components[0].Version, resulttest.Fail(now).Components[0].Version = "2.0.0", "2.1.0"
+			before.Components[0].Version, fixtures.Fail(now).Components[0].Version = "2.0.0", "2.1.0"
 		},
-		"canary went from pass to fail. Changed: plugin aaaaaaaaaaaa → mutant.": func(_, now *result.Result) { resulttest.Fail(now).PluginSHA256 = "mutant" },
+		"canary went from pass to fail. Changed: plugin aaaaaaaaaaaa → mutant.": func(_, now *result.Result) { fixtures.Fail(now).PluginSHA256 = "mutant" },
 		"canary went from pass to fail. Changed: gateway-api v1.5.1 → v1.6.3.": func(before, now *result.Result) {
 			before.Cell.GatewayAPI = "v1.5.1"
-			resulttest.Fail(now)
+			fixtures.Fail(now)
 		},
-		"mirror went from pass to unsupported. No component changed.":    func(_, now *result.Result) { now.Specs[1].Outcome = result.Unsupported },
-		"canary fails, and did not run last time. No component changed.": func(before, now *result.Result) { before.Specs = before.Specs[1:]; resulttest.Fail(now) },
+		"mirror went from pass to unsupported. No component changed.":    func(_, now *result.Result) { now.Specs[1].Outcome = outcome.Unsupported },
+		"canary fails, and did not run last time. No component changed.": func(before, now *result.Result) { before.Specs = before.Specs[1:]; fixtures.Fail(now) },
 		"now cannot: the chart did not install. No component changed.": func(_, now *result.Result) {
 			now.NotRun, now.Specs, now.Components = "the chart did not install", nil, nil
 		},
-		"": func(before, now *result.Result) { resulttest.Fail(before); resulttest.Fail(now) },
+		"": func(before, now *result.Result) { fixtures.Fail(before); fixtures.Fail(now) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			g := NewWithT(t)
-			before, now := resulttest.Passing(cells[3]), resulttest.Passing(cells[3])
+			before, now := fixtures.Passing(cells[3]), fixtures.Passing(cells[3])
 			change(before, now)
 			// The first cell ran only before, which is no regression.
-			merged := merge(t, m, []*result.Result{now}, []*result.Result{before, resulttest.Passing(cells[0])})
+			merged := merge(t, m, []*result.Result{now}, []*result.Result{before, fixtures.Passing(cells[0])})
 			if want == "" {
 				g.Expect(merged.Regressions).To(BeEmpty())
 				return
@@ -169,17 +170,17 @@ func TestRegressions(t *testing.T) {
 
 func TestChart(t *testing.T) {
 	g := NewWithT(t)
-	_, cells := resulttest.Matrix(t)
+	_, cells := fixtures.Matrix(t)
 	r := withText(cells[0], hostile)
 	spec := &r.Specs[0]
 	spec.ID, spec.Transitions[1].MovedSeconds = "canary", nil
-	spec.Timeline[2] = result.Tick{At: 2, Failed: 50}
+	spec.Timeline[2] = outcome.Tick{At: 2, Failed: 50}
 	spec.Timeline[3].NeighbourFailed, spec.Probes[1].Failed = 7, 7
 	for i := range spec.Timeline {
 		spec.Timeline[i].At += 30
 	}
 	spec.Transitions[0].At, spec.Transitions[1].At = 31, 33
-	spec.Transitions = append(spec.Transitions, result.Transition{Name: "promote (testers)", Probe: "testers", At: 32, Requested: 1, Measured: 1, Answers: 7777})
+	spec.Transitions = append(spec.Transitions, outcome.Transition{Name: "promote (testers)", Probe: "testers", At: 32, Requested: 1, Measured: 1, Answers: 7777})
 	svg, err := report.Chart(r, "canary")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(string(svg)).To(And(
@@ -201,8 +202,8 @@ func TestChart(t *testing.T) {
 
 func TestAFailureStandsInTheTableUntilItIsSetAside(t *testing.T) {
 	g := NewWithT(t)
-	m, cells := resulttest.Matrix(t)
-	failed, passed := resulttest.Fail(resulttest.Passing(cells[0])), resulttest.Passing(cells[0])
+	m, cells := fixtures.Matrix(t)
+	failed, passed := fixtures.Fail(fixtures.Passing(cells[0])), fixtures.Passing(cells[0])
 	failed.Focus, passed.Started = "core", passed.Started.Add(time.Hour)
 	results := []*result.Result{failed, passed}
 	g.Expect(markdown(t, merge(t, m, results, nil))).To(And(
@@ -222,21 +223,21 @@ func TestAFailureStandsInTheTableUntilItIsSetAside(t *testing.T) {
 
 func TestABadgeShowsAFailureOnEitherClusterType(t *testing.T) {
 	g := NewWithT(t)
-	m, cells := resulttest.Matrix(t)
+	m, cells := fixtures.Matrix(t)
 	for _, gap := range []time.Duration{-time.Hour, time.Hour} {
-		onKind, site := resulttest.Fail(resulttest.Passing(cells[0])), t.TempDir()
+		onKind, site := fixtures.Fail(fixtures.Passing(cells[0])), t.TempDir()
 		onKind.Cluster, onKind.Started = "kind", onKind.Started.Add(gap)
-		g.Expect(merge(t, m, []*result.Result{resulttest.Passing(cells[0]), onKind}, nil).WriteSite(site)).To(Succeed())
+		g.Expect(merge(t, m, []*result.Result{fixtures.Passing(cells[0]), onKind}, nil).WriteSite(site)).To(Succeed())
 		g.Expect(os.ReadFile(filepath.Join(site, "badges/alpha.svg"))).To(ContainSubstring("✗ fail"))
 	}
 }
 
 func TestAnInconclusiveRunIsNoRegressionAndNoPass(t *testing.T) {
 	g := NewWithT(t)
-	m, cells := resulttest.Matrix(t)
-	stalled := resulttest.Passing(cells[0])
-	stalled.Inconclusive, stalled.Specs[0].Outcome = "the machine stalled", result.Inconclusive
-	merged := merge(t, m, []*result.Result{stalled}, []*result.Result{resulttest.Passing(cells[0])})
+	m, cells := fixtures.Matrix(t)
+	stalled := fixtures.Passing(cells[0])
+	stalled.Inconclusive, stalled.Specs[0].Outcome = "the machine stalled", outcome.Inconclusive
+	merged := merge(t, m, []*result.Result{stalled}, []*result.Result{fixtures.Passing(cells[0])})
 	g.Expect(merged.Regressions).To(BeEmpty())
 	g.Expect(markdown(t, merged)).To(ContainSubstring("**? inconclusive**: 1 pass, 1 inconclusive; the machine stalled."))
 }

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/trueweight/trueweight/internal/gate"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // shown keeps one result for each cell and cluster type, in an order that does not depend on the files' order.
@@ -22,12 +22,12 @@ func shown(m *matrix.Matrix, listed []matrix.Cell, results []*result.Result) []*
 	var kept []*result.Result
 	for _, id := range slices.Sorted(maps.Keys(cells)) {
 		byCluster := map[string][]*result.Result{}
-		for _, r := range gate.Attempts(m, cells[id], results) {
-			byCluster[r.Cluster] = append(byCluster[r.Cluster], r)
+		for _, a := range result.Resolve(m, result.Subject{}, cells[id], results) {
+			byCluster[a.Cluster] = append(byCluster[a.Cluster], a.Result)
 		}
 		var own []*result.Result
 		for _, attempts := range byCluster {
-			own = append(own, telling(cells[id], attempts))
+			own = append(own, telling(m, cells[id], attempts))
 		}
 		slices.SortFunc(own, fullestFirst)
 		for i, r := range own {
@@ -41,8 +41,8 @@ func shown(m *matrix.Matrix, listed []matrix.Cell, results []*result.Result) []*
 }
 
 // telling picks among the attempts of one cell on one cluster type, which come oldest first. Only those of the plugin,
-// harness and manifests last tried count. Of them a standing failure is shown, as it decides the gate, and otherwise the fullest.
-func telling(cell matrix.Cell, attempts []*result.Result) *result.Result {
+// harness and manifests last tried count. Of them a failure that still counts is shown, as it decides the gate, and otherwise the fullest.
+func telling(m *matrix.Matrix, cell matrix.Cell, attempts []*result.Result) *result.Result {
 	newest := attempts[len(attempts)-1]
 	// An attempt with flags, rights or values of its own is an experiment, and one that never started may name no plugin.
 	ordinary := where(attempts, func(r *result.Result) bool {
@@ -56,18 +56,15 @@ func telling(cell matrix.Cell, attempts []*result.Result) *result.Result {
 		return r.PluginSHA256 == newest.PluginSHA256 && r.HarnessDigest == newest.HarnessDigest && r.ManifestsSHA256 == newest.ManifestsSHA256
 	})
 
-	subject := gate.Subject{PluginSHA256: newest.PluginSHA256, HarnessDigest: newest.HarnessDigest}
-	var failed []*result.Result
-	for _, failure := range subject.Failures(cell, attempts) {
-		failed = append(failed, failure.Result)
+	all := result.Resolve(m, result.Subject{PluginSHA256: newest.PluginSHA256, HarnessDigest: newest.HarnessDigest}, cell, attempts)
+	candidates := all.Failures()
+	if len(candidates) == 0 {
+		candidates = all.Where(func(a result.Attempt) bool { return a.Gap != result.Stale && a.NotRun == "" })
 	}
-	current := where(attempts, func(r *result.Result) bool { return subject.Stale(cell, r, attempts) == "" && r.NotRun == "" })
-	for _, candidates := range [][]*result.Result{failed, current} {
-		if len(candidates) > 0 {
-			return slices.MinFunc(candidates, fullestFirst)
-		}
+	if len(candidates) == 0 {
+		candidates = all
 	}
-	return slices.MinFunc(attempts, fullestFirst)
+	return slices.MinFunc(candidates, func(a, b result.Attempt) int { return fullestFirst(a.Result, b.Result) }).Result
 }
 
 func fullestFirst(a, b *result.Result) int {
@@ -104,7 +101,7 @@ func setAside(m *matrix.Matrix, results []*result.Result) []SetAside {
 	for i, entry := range m.SetAside {
 		entries[i].SetAside = entry
 		if r := byAttempt[entry.Attempt]; r != nil {
-			entries[i].Cell, entries[i].Summary, entries[i].Failed = r.Cell.ID(), r.Tally(), r.SpecsWith(result.Fail)
+			entries[i].Cell, entries[i].Summary, entries[i].Failed = r.Cell.ID(), r.Tally(), r.SpecsWith(outcome.Fail)
 		}
 	}
 	return entries

@@ -13,12 +13,13 @@ import (
 	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 var siteTemplates = template.Must(template.New("").Funcs(template.FuncMap{
 	"mark": mark, "join": strings.Join, "chart": newChart, "percent": percent, "oneLine": oneLine, "spans": spans,
 	"slug":    slug,
-	"class":   func(outcome result.Outcome) string { return slug(string(outcome)) },
+	"class":   func(o outcome.Outcome) string { return slug(string(o)) },
 	"seconds": func(seconds float64) string { return fmt.Sprintf("%.1f s", seconds) },
 	"page":    func(root string, table Table) tableOnPage { return tableOnPage{table, root} },
 	"row":     func(first, i int) int { return first + 18*i },
@@ -113,8 +114,8 @@ func newBadge(entry *Entry) badge {
 	if entry.Focus != "" && len(entry.Specs) > 0 {
 		b.Outcome += " (some specs)"
 	}
-	b.Colour = map[result.Outcome]string{
-		result.Pass: "#17753a", result.Fail: "#c2222b", result.KnownIssue: "#8a5c00", result.NotRun: "#666d76", result.Inconclusive: "#666d76",
+	b.Colour = map[outcome.Outcome]string{
+		outcome.Pass: "#17753a", outcome.Fail: "#c2222b", outcome.KnownIssue: "#8a5c00", outcome.NotRun: "#666d76", outcome.Inconclusive: "#666d76",
 	}[entry.Outcome()]
 	b.Split = width(b.Name)
 	b.Width, b.NameX, b.MarkX = b.Split+width(b.Outcome), b.Split/2, b.Split+width(b.Outcome)/2

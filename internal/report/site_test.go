@@ -16,16 +16,17 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // writeSite returns the directory of a site with every outcome and with hostile text, and its pages.
 func writeSite(t *testing.T) (dir string, pages []string) {
 	t.Helper()
-	m, cells := resulttest.Matrix(t)
-	results := []*result.Result{resulttest.Passing(cells[0]), resulttest.Fail(resulttest.Passing(cells[2])), withText(cells[1], hostile)}
-	merged := merge(t, m, results, []*result.Result{resulttest.Passing(cells[2])})
+	m, cells := fixtures.Matrix(t)
+	results := []*result.Result{fixtures.Passing(cells[0]), fixtures.Fail(fixtures.Passing(cells[2])), withText(cells[1], hostile)}
+	merged := merge(t, m, results, []*result.Result{fixtures.Passing(cells[2])})
 	dir, merged.Docs = t.TempDir(), "index.html"
 	NewWithT(t).Expect(merged.WriteSite(dir)).To(Succeed())
 	pages = []string{"index.html"}
@@ -64,11 +65,11 @@ func TestSiteIsSelfContainedAndItsLinksLead(t *testing.T) {
 
 func TestBannerFoldsLongLists(t *testing.T) {
 	g := NewWithT(t)
-	m, cells := resulttest.Matrix(t)
-	before, now := resulttest.Passing(cells[0]), resulttest.Passing(cells[0])
+	m, cells := fixtures.Matrix(t)
+	before, now := fixtures.Passing(cells[0]), fixtures.Passing(cells[0])
 	for _, id := range strings.Fields("a b c d e") {
-		before.Specs = append(before.Specs, result.Spec{ID: id, Outcome: result.Pass})
-		now.Specs = append(now.Specs, result.Spec{ID: id, Outcome: result.Fail})
+		before.Specs = append(before.Specs, outcome.Spec{ID: id, Outcome: outcome.Pass})
+		now.Specs = append(now.Specs, outcome.Spec{ID: id, Outcome: outcome.Fail})
 	}
 	dir := t.TempDir()
 	g.Expect(merge(t, m, []*result.Result{now}, []*result.Result{before}).WriteSite(dir)).To(Succeed())

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Square is all runs of one gateway release on one Gateway API version.
@@ -23,30 +23,30 @@ func (s *Square) Ran() []*Entry {
 }
 
 // Outcome is the worst of its runs. An issue that they did not meet counts too.
-func (s *Square) Outcome() result.Outcome {
-	for _, outcome := range []result.Outcome{result.Fail, result.Inconclusive, result.KnownIssue, result.Pass} {
+func (s *Square) Outcome() outcome.Outcome {
+	for _, o := range []outcome.Outcome{outcome.Fail, outcome.Inconclusive, outcome.KnownIssue, outcome.Pass} {
 		if slices.ContainsFunc(s.Entries, func(e *Entry) bool {
-			return e.Outcome() == outcome || outcome == result.KnownIssue && e.Outcome() == result.Pass && len(e.Issues) > 0
+			return e.Outcome() == o || o == outcome.KnownIssue && e.Outcome() == outcome.Pass && len(e.Issues) > 0
 		}) {
-			return outcome
+			return o
 		}
 	}
 	// An interrupted run has no verdict, but what it did judge is counted beside this one.
-	if slices.ContainsFunc(s.Entries, func(e *Entry) bool { return e.Count(result.Pass) > 0 }) {
-		return result.Inconclusive
+	if slices.ContainsFunc(s.Entries, func(e *Entry) bool { return e.Count(outcome.Pass) > 0 }) {
+		return outcome.Inconclusive
 	}
 	if s.CannotStart != "" {
-		return result.Unsupported
+		return outcome.Unsupported
 	}
-	return result.NotRun
+	return outcome.NotRun
 }
 
 func (s *Square) String() string {
-	outcome := s.Outcome()
-	return shapes[outcome] + " " + map[result.Outcome]string{
-		result.Pass: "works", result.Fail: "failures", result.KnownIssue: "known issues", result.Inconclusive: "inconclusive",
-		result.Unsupported: "cannot start", result.NotRun: "not tested",
-	}[outcome]
+	o := s.Outcome()
+	return shapes[o] + " " + map[outcome.Outcome]string{
+		outcome.Pass: "works", outcome.Fail: "failures", outcome.KnownIssue: "known issues", outcome.Inconclusive: "inconclusive",
+		outcome.Unsupported: "cannot start", outcome.NotRun: "not tested",
+	}[o]
 }
 
 // Answers counts the square's features by their answer, since one known issue would otherwise speak for all of them.
@@ -55,14 +55,14 @@ func (report *Report) Answers(square *Square) string {
 	if len(column.Entries) == 0 {
 		return ""
 	}
-	counts := map[result.Outcome]int{}
+	counts := map[outcome.Outcome]int{}
 	for _, feature := range report.features {
 		counts[column.answer(feature).Outcome]++
 	}
 	var parts []string
-	for _, outcome := range []result.Outcome{result.Pass, result.KnownIssue, result.Fail, result.Unsupported, result.NotRun} {
-		if n := counts[outcome]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%s\u00a0%d", shapes[outcome], n))
+	for _, o := range []outcome.Outcome{outcome.Pass, outcome.KnownIssue, outcome.Fail, outcome.Unsupported, outcome.NotRun} {
+		if n := counts[o]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%s\u00a0%d", shapes[o], n))
 		}
 	}
 	return strings.Join(parts, " · ")

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,12 +14,13 @@ import (
 
 	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // FileName is the name of a result in its cell's directory.
 const FileName = "result.json"
 
-// The limits on a result file. A run of the whole suite has under 100 specs and about 10,000 values.
+// The limits on a result file. A run of the whole suite has about 120 specs and about 10,000 values.
 const (
 	maxFileMiB = 32
 	maxValues  = 1_500_000
@@ -27,7 +29,7 @@ const (
 	maxFindings = 100_000
 )
 
-var outcomes = []Outcome{Pass, Fail, KnownIssue, Inconclusive, Unsupported, NotRun}
+var outcomes = []outcome.Outcome{outcome.Pass, outcome.Fail, outcome.KnownIssue, outcome.Inconclusive, outcome.Unsupported, outcome.NotRun}
 
 // Dir returns the directory, under a results directory, that holds a cell's result and logs.
 func Dir(results string, cell matrix.Cell) string { return filepath.Join(results, cell.ID()) }
@@ -65,60 +67,34 @@ func Read(path string) (*Result, error) {
 }
 
 func decode(data []byte) (*Result, error) {
-	// The header comes first, since another format's fields may not fit these types.
-	var header struct {
-		Format  string `json:"format"`
-		Version int    `json:"version"`
+	const remedy = "no run leaves such a result: move it out of the results"
+	// Decoding turns the three bytes of an empty entry into some hundreds.
+	if bytes.Count(data, []byte(",")) > maxValues {
+		return nil, fmt.Errorf("more than the limit of %d values: %s", maxValues, remedy)
 	}
-	err := json.Unmarshal(data, &header)
+	// The header is read even where another format's fields do not fit these types.
+	var r Result
+	err := json.Unmarshal(data, &r)
+	findings := 0
+	for _, spec := range r.Specs {
+		findings += len(spec.Transitions) + len(spec.Failures) + len(spec.Probes) + len(spec.Notes)
+	}
 	switch {
 	case errors.As(err, new(*json.SyntaxError)):
 		return nil, fmt.Errorf("truncated or not JSON (%w): delete it and run the cell again", err)
-	case err != nil || header.Format != Format || header.Version < 1:
+	case r.Format != Format || r.Version < 1:
 		return nil, errors.New("not a result of `trueweight run`: move it out of the results")
-	case header.Version > FormatVersion:
-		return nil, fmt.Errorf("its format version is %d and this release reads up to %d: upgrade trueweight", header.Version, FormatVersion)
+	case r.Version > FormatVersion:
+		return nil, fmt.Errorf("its format version is %d and this release reads up to %d: upgrade trueweight", r.Version, FormatVersion)
+	case max(len(r.Specs), len(r.Components), len(r.Cell.KnownIssues)) > maxEntries:
+		return nil, fmt.Errorf("more than the limit of %d specs, components or known issues: %s", maxEntries, remedy)
+	case findings > maxFindings:
+		return nil, fmt.Errorf("more than the limit of %d transitions, failures, probes and notes: %s", maxFindings, remedy)
 	}
-	if err := withinLimits(data); err != nil {
-		return nil, err
-	}
-	var r Result
-	if err = json.Unmarshal(data, &r); err == nil {
-		err = r.check()
-	}
-	if err != nil {
+	if err = cmp.Or(err, r.check()); err != nil {
 		return nil, fmt.Errorf("damaged result (%w): delete it and run the cell again", err)
 	}
 	return &r, nil
-}
-
-// withinLimits comes before decoding, which turns the three bytes of an empty entry into some hundreds.
-func withinLimits(data []byte) error {
-	const remedy = "no run leaves such a result: move it out of the results"
-	if bytes.Count(data, []byte(",")) > maxValues {
-		return fmt.Errorf("more than the limit of %d values: %s", maxValues, remedy)
-	}
-	// Empty structs are counted without being stored. A list that does not fit them is reported by the real decoding.
-	var lists struct {
-		Cell              struct{ KnownIssues []struct{} }
-		Specs, Components []struct{}
-	}
-	_ = json.Unmarshal(data, &lists)
-	if max(len(lists.Specs), len(lists.Components), len(lists.Cell.KnownIssues)) > maxEntries {
-		return fmt.Errorf("more than the limit of %d specs, components or known issues: %s", maxEntries, remedy)
-	}
-	var within struct {
-		Specs []struct{ Transitions, Failures, Probes, Notes []struct{} }
-	}
-	_ = json.Unmarshal(data, &within)
-	findings := 0
-	for _, spec := range within.Specs {
-		findings += len(spec.Transitions) + len(spec.Failures) + len(spec.Probes) + len(spec.Notes)
-	}
-	if findings > maxFindings {
-		return fmt.Errorf("more than the limit of %d transitions, failures, probes and notes: %s", maxFindings, remedy)
-	}
-	return nil
 }
 
 // check refuses what would otherwise be counted wrongly.
@@ -131,7 +107,7 @@ func (r *Result) check() error {
 		switch {
 		case !slices.Contains(outcomes, spec.Outcome):
 			return fmt.Errorf("spec %q has the unknown outcome %q", spec.ID, spec.Outcome)
-		case spec.Outcome == Pass && len(spec.Failures) > 0:
+		case spec.Outcome == outcome.Pass && len(spec.Failures) > 0:
 			return fmt.Errorf("spec %q both passed and has failures", spec.ID)
 		case seen[spec.ID]:
 			return fmt.Errorf("spec %q appears twice", spec.ID)

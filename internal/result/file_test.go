@@ -11,15 +11,16 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 func TestReadNamesTheFileAndItsFault(t *testing.T) {
 	g := NewWithT(t)
-	_, cells := resulttest.Matrix(t)
+	_, cells := fixtures.Matrix(t)
 	path := filepath.Join(t.TempDir(), "new", result.FileName)
-	g.Expect(result.Write(path, resulttest.Fail(resulttest.Passing(cells[0])))).To(Succeed())
+	g.Expect(result.Write(path, fixtures.Fail(fixtures.Passing(cells[0])))).To(Succeed())
 	g.Expect(result.Read(path)).To(HaveField("Tally()", "1 pass, 1 fail"))
 	data, _ := os.ReadFile(path)
 	good := string(data)
@@ -47,10 +48,10 @@ func TestReadNamesTheFileAndItsFault(t *testing.T) {
 
 func TestReadAllFindsResultsAtAnyDepthAndIgnoresLogs(t *testing.T) {
 	g := NewWithT(t)
-	_, cells := resulttest.Matrix(t)
+	_, cells := fixtures.Matrix(t)
 	t.Chdir(t.TempDir())
 	for _, path := range []string{"jobs/a/result.json", "jobs/b/c/result.json", "jobs/b/c/routes.json", "named.json"} {
-		g.Expect(result.Write(path, resulttest.Passing(cells[0]))).To(Succeed())
+		g.Expect(result.Write(path, fixtures.Passing(cells[0]))).To(Succeed())
 	}
 	g.Expect(os.Symlink("jobs", "link")).To(Succeed())
 	g.Expect(result.ReadAll("link", "named.json")).To(HaveLen(3))
@@ -72,7 +73,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(r).To(And(
 		HaveField("Cell.ID()", "traefik-3.7.1_gateway-api-v1.6.3-experimental_rollouts-v1.10.1_kubernetes-v1.34.3"),
-		HaveField("Outcome()", result.Fail), HaveField("PluginSHA256", HavePrefix("417085f5")), HaveField("Focus", "core")))
+		HaveField("Outcome()", outcome.Fail), HaveField("PluginSHA256", HavePrefix("417085f5")), HaveField("Focus", "core")))
 	g.Expect(r.Specs[0].Transitions[1]).To(And(HaveField("Abort", true), HaveField("LastCanarySeconds", HaveValue(Equal(3.93)))))
 
 	data, _ := os.ReadFile("testdata/v1.json")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/trueweight/trueweight/internal/matrix"
 )
@@ -38,6 +39,20 @@ func ReadCell(results string, cell matrix.Cell) ([]*Result, error) {
 		}
 	}
 	return ReadAll(dirs...)
+}
+
+// Find returns the newest state of the attempt that began at the same moment, wherever it found a folder, or nil.
+func Find(results string, attempt *Result) *Result {
+	entries, _ := os.ReadDir(results)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), attempt.Cell.ID()) && attempt.Cell.Provider != "" {
+			continue
+		}
+		if r, err := Read(filepath.Join(results, entry.Name(), FileName)); err == nil && r.Started.Equal(attempt.Started) {
+			return r
+		}
+	}
+	return nil
 }
 
 type search struct {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,10 +19,7 @@ const (
 
 // Folder is where one attempt writes its result and logs.
 type Folder struct {
-	Dir string
-	// Begun is what this same attempt has already written there, if anything: its process may have been killed.
-	Begun *Result
-
+	Dir  string
 	lock *flock.Flock
 }
 
@@ -29,6 +27,10 @@ type Folder struct {
 // attempts/ID, so that nothing is lost and nothing can be taken for this attempt's.
 // While another run of the same cell holds the folder, it returns a numbered one beside it.
 func Claim(results string, attempt *Result) (*Folder, error) {
+	results, err := filepath.Abs(results)
+	if err != nil {
+		return nil, err
+	}
 	f := &Folder{Dir: Dir(results, attempt.Cell)}
 	for n := 2; ; n++ {
 		if err := os.MkdirAll(f.Dir, 0o755); err != nil {
@@ -47,10 +49,7 @@ func Claim(results string, attempt *Result) (*Folder, error) {
 
 	name := "unknown-" + time.Now().UTC().Format("20060102-150405.000")
 	if earlier, err := Read(filepath.Join(f.Dir, FileName)); err == nil {
-		if name = earlier.Attempt(); name == attempt.Attempt() {
-			f.Begun = earlier
-			return f, nil
-		}
+		name = earlier.Attempt()
 	}
 	if err := f.archive(name); err != nil {
 		f.Release()
@@ -70,9 +69,9 @@ func (f *Folder) archive(name string) error {
 	}
 	var logs, results []string
 	for _, entry := range entries {
-		switch entry.Name() {
-		case lockFile, attemptsDir:
-		case FileName:
+		switch name := entry.Name(); {
+		case strings.HasPrefix(name, ".") || name == attemptsDir:
+		case name == FileName:
 			results = append(results, entry.Name())
 		default:
 			logs = append(logs, entry.Name())

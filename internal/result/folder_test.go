@@ -9,17 +9,17 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/trueweight/trueweight/internal/files"
+	"github.com/trueweight/trueweight/internal/fixtures"
 	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/result/resulttest"
 )
 
 func TestEveryAttemptIsKeptWithItsLogs(t *testing.T) {
 	g, results := NewWithT(t), t.TempDir()
-	_, cells := resulttest.Matrix(t)
+	_, cells := fixtures.Matrix(t)
 	dir := result.Dir(results, cells[0])
 	var attempts []*result.Result
 	run := func() *result.Folder {
-		r := resulttest.Passing(cells[0])
+		r := fixtures.Passing(cells[0])
 		r.Started = r.Started.Add(time.Duration(len(attempts)) * time.Millisecond)
 		attempts = append(attempts, r)
 		folder, err := result.Claim(results, r)
@@ -48,9 +48,5 @@ func TestEveryAttemptIsKeptWithItsLogs(t *testing.T) {
 	g.Expect(result.ReadCell(results, cells[0])).To(HaveLen(4))
 	g.Expect(result.ReadCell(results, cells[1])).To(BeEmpty())
 
-	again, err := result.Claim(results, attempts[2])
-	g.Expect(err).NotTo(HaveOccurred())
-	defer again.Release()
-	g.Expect(again.Begun).To(HaveField("Attempt()", attempts[2].Attempt()))
-	g.Expect(filepath.Join(dir, "logs")).To(BeADirectory())
+	g.Expect(result.Find(results, attempts[3])).To(HaveField("Path", filepath.Join(dir+".2", result.FileName)))
 }

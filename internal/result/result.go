@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Format and FormatVersion open every result file.
@@ -54,7 +55,7 @@ type Result struct {
 	Inconclusive string `json:"inconclusive,omitempty"`
 
 	// Specs holds every spec that the focus selected.
-	Specs []Spec `json:"specs"`
+	Specs []outcome.Spec `json:"specs"`
 
 	// Path is the file that Read opened.
 	Path string `json:"-"`
@@ -87,30 +88,16 @@ type Component struct {
 	Caveat string `json:"caveat,omitempty"`
 }
 
-// Outcome is the verdict on a spec or a cell.
-type Outcome string
-
-// The outcomes.
-const (
-	Pass        Outcome = "pass"
-	Fail        Outcome = "fail"
-	KnownIssue  Outcome = "known issue"
-	Unsupported Outcome = "unsupported"
-	NotRun      Outcome = "not run"
-	// Inconclusive is neither a pass nor a failure: the spec or the cell ran, but could not be judged.
-	Inconclusive Outcome = "inconclusive"
-)
-
 // Count returns how many specs had the outcome.
-func (r *Result) Count(outcome Outcome) int {
-	return len(r.SpecsWith(outcome))
+func (r *Result) Count(o outcome.Outcome) int {
+	return len(r.SpecsWith(o))
 }
 
 // SpecsWith returns the IDs of the specs that had the outcome.
-func (r *Result) SpecsWith(outcome Outcome) []string {
+func (r *Result) SpecsWith(o outcome.Outcome) []string {
 	var ids []string
 	for _, spec := range r.Specs {
-		if spec.Outcome == outcome {
+		if spec.Outcome == o {
 			ids = append(ids, spec.ID)
 		}
 	}
@@ -118,20 +105,22 @@ func (r *Result) SpecsWith(outcome Outcome) []string {
 }
 
 // Judged reports whether the run came to a verdict on any spec.
-func (r *Result) Judged() bool { return r.Count(Pass)+r.Count(Fail)+r.Count(KnownIssue) > 0 }
+func (r *Result) Judged() bool {
+	return r.Count(outcome.Pass)+r.Count(outcome.Fail)+r.Count(outcome.KnownIssue) > 0
+}
 
 // Outcome is the verdict on the cell. A run that judged nothing, or did not finish, is no pass.
-func (r *Result) Outcome() Outcome {
+func (r *Result) Outcome() outcome.Outcome {
 	switch {
-	case r.Count(Fail) > 0:
-		return Fail
-	case r.Inconclusive != "" || r.Count(Inconclusive) > 0:
-		return Inconclusive
+	case r.Count(outcome.Fail) > 0:
+		return outcome.Fail
+	case r.Inconclusive != "" || r.Count(outcome.Inconclusive) > 0:
+		return outcome.Inconclusive
 	case r.NotRun != "" || r.Interrupted || !r.Judged():
-		return NotRun
-	case r.Count(KnownIssue) > 0:
-		return KnownIssue
+		return outcome.NotRun
+	case r.Count(outcome.KnownIssue) > 0:
+		return outcome.KnownIssue
 	default:
-		return Pass
+		return outcome.Pass
 	}
 }

@@ -118,3 +118,12 @@ func Services(ro *v1alpha1.Rollout) (stable, canary string) {
 		return spec.PingPong.PongService, spec.PingPong.PingService
 	}
 }
+
+// Chooses returns the settings for a route in the config's namespace, and whether the config names or selects it.
+func (c Config) Chooses(kind Kind, name string, routeLabels labels.Set) (Route, bool) {
+	if i := slices.IndexFunc(c.Routes, func(named Route) bool { return named.Kind == kind && named.Name == name }); i >= 0 {
+		return c.Routes[i], true
+	}
+	selects := func(s Selector) bool { return s.Kind == kind && s.Labels.Matches(routeLabels) }
+	return Route{Kind: kind, Name: name, RuleNames: c.RuleNames}, slices.ContainsFunc(c.Selectors, selects)
+}

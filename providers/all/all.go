@@ -1,10 +1,7 @@
-// Package all registers the providers.
+// Package all registers the providers that have Go. One with only charts needs no entry.
 package all
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/contour"
 	"github.com/trueweight/trueweight/providers/envoy"
@@ -13,19 +10,10 @@ import (
 	"github.com/trueweight/trueweight/providers/traefik"
 )
 
-// Providers returns every provider.
-func Providers() []providers.Provider {
-	return []providers.Provider{traefik.Provider{}, envoy.Provider{}, istio.Provider{}, kong.Provider{}, contour.Provider{}, istio.Mesh{}}
-}
-
-// Named returns the provider that matrix.yaml calls by the name.
-func Named(name string) (providers.Provider, error) {
-	var names []string
-	for _, provider := range Providers() {
-		if provider.Name() == name {
-			return provider, nil
-		}
-		names = append(names, provider.Name())
+// Processes returns the providers that can also run on the embedded cluster, by the name of their folder.
+func Processes() map[string]providers.Processes {
+	return map[string]providers.Processes{
+		"contour": contour.Processes{}, "envoy": envoy.Processes{}, "istio": istio.Processes{}, "istio-mesh": istio.Mesh{},
+		"kong": kong.Processes{}, "traefik": traefik.Processes{},
 	}
-	return nil, fmt.Errorf("this build has no provider %q: use one of %s, or --cluster existing", name, strings.Join(names, ", "))
 }

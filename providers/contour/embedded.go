@@ -1,7 +1,9 @@
+// Package contour runs Contour and its Envoy on the embedded cluster.
 package contour
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -22,8 +24,14 @@ type settings struct {
 	Contour      struct{ ExtraArgs []string }
 }
 
-// Programs implements providers.Provider.
-func (Provider) Programs(cell providers.Cell) []providers.Program {
+//go:embed values.yaml
+var values string
+
+// Processes implements providers.Processes.
+type Processes struct{}
+
+// Programs implements providers.Processes.
+func (Processes) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[controller]
 	return []providers.Program{
 		{
@@ -36,8 +44,8 @@ func (Provider) Programs(cell providers.Cell) []providers.Program {
 	}
 }
 
-// Start implements providers.Provider.
-func (Provider) Start(ctx context.Context, host *providers.Host) error {
+// Start implements providers.Processes.
+func (Processes) Start(ctx context.Context, host *providers.Host) error {
 	if err := host.ApplyCRDs(ctx, crds, "01-crds.yaml"); err != nil {
 		return err
 	}

@@ -1,3 +1,4 @@
+// Package envoy runs Envoy Gateway and Envoy on the embedded cluster.
 package envoy
 
 import (
@@ -32,8 +33,14 @@ type settings struct {
 	Config struct{ EnvoyGateway json.RawMessage }
 }
 
-// Programs implements providers.Provider.
-func (Provider) Programs(cell providers.Cell) []providers.Program {
+//go:embed values.yaml
+var values string
+
+// Processes implements providers.Processes.
+type Processes struct{}
+
+// Programs implements providers.Processes.
+func (Processes) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[controller]
 	return []providers.Program{
 		{
@@ -48,8 +55,8 @@ func (Provider) Programs(cell providers.Cell) []providers.Program {
 	}
 }
 
-// Start implements providers.Provider.
-func (Provider) Start(ctx context.Context, host *providers.Host) error {
+// Start implements providers.Processes.
+func (Processes) Start(ctx context.Context, host *providers.Host) error {
 	if err := host.ApplyCRDs(ctx, crds, "*.yaml"); err != nil {
 		return err
 	}

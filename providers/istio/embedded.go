@@ -1,3 +1,4 @@
+// Package istio runs istiod and Istio's proxy on the embedded cluster.
 package istio
 
 import (
@@ -8,7 +9,7 @@ import (
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/install"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/providers/envoyproxy"
 )
@@ -21,8 +22,14 @@ const (
 //go:embed bootstrap.yaml
 var bootstrap string
 
-// Programs implements providers.Provider.
-func (Provider) Programs(cell providers.Cell) []providers.Program {
+//go:embed values.yaml
+var values string
+
+// Processes implements providers.Processes.
+type Processes struct{}
+
+// Programs implements providers.Processes.
+func (Processes) Programs(cell providers.Cell) []providers.Program {
 	const module = "istio.io/istio"
 	version := cell.Release.Programs[istiod]
 	proxy := envoyproxy.Program(cell)
@@ -49,8 +56,8 @@ const router = `node:
   metadata: {NAMESPACE: gateway, CLUSTER_ID: Kubernetes, ISTIO_VERSION: %q, LABELS: {app: proxy}}
 `
 
-// Start implements providers.Provider.
-func (Provider) Start(ctx context.Context, host *providers.Host) error {
+// Start implements providers.Processes.
+func (Processes) Start(ctx context.Context, host *providers.Host) error {
 	// There is no proxy Pod, so istiod finds the Service from the labels in Envoy's bootstrap.
 	service := host.ProxyService("proxy", map[string]string{"app": "proxy"})
 	if err := host.Client.ApplyAll(ctx, service); err != nil {
@@ -65,7 +72,7 @@ func (Provider) Start(ctx context.Context, host *providers.Host) error {
 
 // start runs istiod with more of a mesh configuration, and Envoy as the node.
 func start(ctx context.Context, host *providers.Host, meshConfig, node string) error {
-	if err := host.Client.ApplyAll(ctx, install.Namespace(istiodNamespace)); err != nil {
+	if err := host.Client.ApplyAll(ctx, kube.Namespace(istiodNamespace)); err != nil {
 		return err
 	}
 	mesh, err := host.WriteFile("mesh.yaml", []byte("enableAutoMtls: false\n"+meshConfig))

@@ -1,7 +1,9 @@
+// Package kong runs Kong Gateway and its controller on the embedded cluster.
 package kong
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -13,7 +15,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -32,8 +34,14 @@ const (
 	startTimeout   = 2 * time.Minute
 )
 
-// Programs implements providers.Provider. Without their images, Kong and its controller are the user's to supply.
-func (Provider) Programs(cell providers.Cell) []providers.Program {
+//go:embed values.yaml
+var values string
+
+// Processes implements providers.Processes.
+type Processes struct{}
+
+// Programs implements providers.Processes. Without their images, Kong and its controller are the user's to supply.
+func (Processes) Programs(cell providers.Cell) []providers.Program {
 	pins := cell.Release.Programs
 	return []providers.Program{
 		{
@@ -58,8 +66,8 @@ type settings struct {
 	Gateway struct{ Env providers.Environment }
 }
 
-// Start implements providers.Provider.
-func (Provider) Start(ctx context.Context, host *providers.Host) error {
+// Start implements providers.Processes.
+func (Processes) Start(ctx context.Context, host *providers.Host) error {
 	shared, err := providers.Settings[settings](host, values)
 	if err != nil {
 		return err

@@ -1,7 +1,9 @@
+// Package traefik runs Traefik on the embedded cluster.
 package traefik
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"runtime"
 
@@ -10,10 +12,20 @@ import (
 	"github.com/trueweight/trueweight/providers"
 )
 
-const program = "traefik"
+const (
+	program = "traefik"
+	// metricsAddress is as in provider.yaml.
+	metricsAddress = "127.0.0.1:9100"
+)
 
-// Programs implements providers.Provider.
-func (Provider) Programs(cell providers.Cell) []providers.Program {
+//go:embed values.yaml
+var values string
+
+// Processes implements providers.Processes.
+type Processes struct{}
+
+// Programs implements providers.Processes.
+func (Processes) Programs(cell providers.Cell) []providers.Program {
 	version := cell.Release.Programs[program]
 	release := fmt.Sprintf("https://github.com/traefik/traefik/releases/download/v%[1]s/traefik_v%[1]s", version)
 	return []providers.Program{{Name: program, Version: version, VersionArgs: []string{"version"}, Sources: []providers.Source{
@@ -28,8 +40,8 @@ type settings struct {
 	Providers struct{ File struct{ Content string } }
 }
 
-// Start implements providers.Provider.
-func (Provider) Start(_ context.Context, host *providers.Host) error {
+// Start implements providers.Processes.
+func (Processes) Start(_ context.Context, host *providers.Host) error {
 	shared, err := providers.Settings[settings](host, values)
 	if err != nil {
 		return err

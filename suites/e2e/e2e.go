@@ -12,17 +12,17 @@ package e2e
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
 
-	"github.com/trueweight/trueweight/internal/cell/runner"
-	"github.com/trueweight/trueweight/internal/cli"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/run"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Suite is Trueweight's specs and providers, with any of your own. The zero value adds none.
@@ -37,44 +37,15 @@ type Suite struct {
 	KnownIssues []KnownIssue
 }
 
-// KnownIssue declares that one check of one spec fails on the provider, as an entry in matrix.yaml does.
-// The spec then counts as a known issue while the check fails, and as a failure once it holds.
-type KnownIssue struct {
-	Spec, Check, Reason string
-	// Label, a label or a label filter, names several specs in place of Spec.
-	Label string
-	// Intermittent lets the check hold.
-	Intermittent bool
-	// AtMost is how many of one probe's requests may fail. 0 is no limit.
-	AtMost int
-	// CanaryPercent bounds the wrong splits that it excuses. Nil is no limit.
-	CanaryPercent *Percents
-}
-
-// Percents is an inclusive range, with the fields Min and Max from 0 to 100.
-type Percents = matrix.Percents
-
-func (s Suite) additions() cli.Additions {
-	a := cli.Additions{Specs: s.Specs, Provider: s.Provider, Releases: s.Releases}
-	for _, issue := range s.KnownIssues {
-		a.KnownIssues = append(a.KnownIssues, matrix.KnownIssue{
-			Spec: issue.Spec, Check: issue.Check, Reason: issue.Reason, Intermittent: issue.Intermittent, AtMost: issue.AtMost,
-			Label: issue.Label, CanaryPercent: issue.CanaryPercent,
-		})
-	}
-	return a
-}
+// KnownIssue declares that one check of some specs fails on the provider, as an entry in matrix.yaml does.
+type KnownIssue = outcome.Issue
 
 var inMain bool
 
-// Main runs the package's tests. Call it first in TestMain: the test binary starts itself again to own the cluster
-// and to serve as its Pods, and in those processes Main does not return.
+// Main runs the package's tests. Call it first in TestMain: the test binary starts itself again as the embedded
+// cluster and its Pods, and in those processes Main does not return.
 func (s Suite) Main(m *testing.M) {
-	a := s.additions()
-	runner.ActAsGinkgo(a.SuiteOf)
-	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
-		os.Exit(int(a.Main(os.Args[1:], os.Stdout, os.Stderr)))
-	}
+	run.Additions(s).RunAsChild()
 	inMain = true
 	m.Run()
 }
@@ -99,17 +70,33 @@ func (s Suite) Run(t *testing.T) {
 		config.Timeout = min(config.Timeout, time.Until(deadline)*9/10)
 		t.Logf("the specs stop after %s; give go test -timeout 0 for a longer run", config.Timeout.Round(time.Second))
 	}
-	a := s.additions()
-	run, err := newRun(t.Context(), a, config.LabelFilter)
+	var plan *run.Plan
+	err := run.InDir(moduleRoot(), func() error {
+		flags, err := flagsFrom(os.Getenv, config.LabelFilter)
+		if err != nil {
+			return err
+		}
+		asked, err := run.Parse(flags...)
+		if err == nil {
+			plan, err = asked.Plan(t.Context(), run.Additions(s), nil, os.Stdout)
+		}
+		return err
+	})
 	if err != nil {
-		runner.Refuse(t, err)
+		run.Refuse(t, err)
 		return
 	}
-	tree := runner.Tree{Suite: a.Suite(), Focus: run.focus, Serial: run.serial, Open: run.start, Close: run.awaitResult}
-	tree.Run(t, config)
-	if err := run.end(t.Context()); err != nil {
-		t.Error(err)
+	plan.RunSpecs(t.Context(), t, config)
+}
+
+// moduleRoot is where relative paths start. A test runs in its package's folder, wherever the user stood.
+func moduleRoot() string {
+	for dir, _ := os.Getwd(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
 	}
+	return "."
 }
 
 // preventCaching keeps `go test` from repeating an earlier pass without a run. It caches a result only if it can read

@@ -38,7 +38,7 @@ func TestSuite(t *testing.T) {
 
 func runSuite(t *testing.T, results string, env []string, flags ...string) string {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], append(flags, "-test.run=^TestSuite$", "-ginkgo.no-color")...)
-	cmd.Env = append([]string{"RUN_BY_ANOTHER_TEST=1", "CLUSTER=embedded", "RESULTS=" + results}, env...)
+	cmd.Env = append([]string{"RUN_BY_ANOTHER_TEST=1", "CLUSTER=embedded", "RESULTS=" + results, "HOME=" + t.TempDir()}, env...)
 	output, err := cmd.CombinedOutput()
 	NewWithT(t).Expect(err).To(HaveOccurred(), "a suite that ran no spec passed:\n%s", output)
 	return string(output)

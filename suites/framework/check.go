@@ -9,8 +9,8 @@ import (
 
 	"github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Check is the stable name of something that a spec can find wrong. Known issues in matrix.yaml refer to it.
@@ -68,12 +68,12 @@ func (e *Env) Failf(check Check, format string, args ...any) {
 }
 
 // timed returns a failure that is seen now, and that a stalled machine or a dead component may therefore explain.
-func timed(check Check, message string) result.Failure {
+func timed(check Check, message string) outcome.Failure {
 	now := time.Now().UTC()
-	return result.Failure{Check: string(check), Message: message, From: now, Until: now}
+	return outcome.Failure{Check: string(check), Message: message, From: now, Until: now}
 }
 
-func (e *Env) end(failure result.Failure) {
+func (e *Env) end(failure outcome.Failure) {
 	e.record(failure)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -135,10 +135,10 @@ func (e *Env) Notef(format string, args ...any) {
 
 // report records a failure that counts whatever disturbed the cell, such as a wrong write, and lets the spec go on.
 func (e *Env) report(check Check, message string) {
-	e.record(result.Failure{Check: string(check), Message: message})
+	e.record(outcome.Failure{Check: string(check), Message: message})
 }
 
-func (e *Env) record(failure result.Failure) {
+func (e *Env) record(failure outcome.Failure) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.result.Failures = append(e.result.Failures, failure)

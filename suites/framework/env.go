@@ -20,10 +20,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
 	"github.com/trueweight/trueweight/suites/framework/target"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Env is one spec's part of the cluster.
@@ -59,7 +59,7 @@ type Env struct {
 	waiting atomic.Pointer[wait]
 
 	mu       sync.Mutex
-	result   result.Spec
+	result   outcome.Spec
 	timeline verdict.Timeline
 	// failedAt is the line of the spec that ended it.
 	failedAt string
@@ -68,7 +68,7 @@ type Env struct {
 // New describes the default app and neighbours for the named spec. Nothing exists in the cluster before Start.
 // The suite calls it, and then Run, Finish and Remove.
 func New(ctx context.Context, id string, t target.Target, faults target.Faults) (*Env, error) {
-	c, err := kube.ConnectThrough(t.Dialer(), t.Kubeconfig, t.Context)
+	c, err := t.Connect()
 	if err != nil {
 		return nil, err
 	}
@@ -189,4 +189,4 @@ func (e *Env) Finish(ctx context.Context) Observed {
 }
 
 // Observed is a spec's entry in the result file.
-type Observed = result.Spec
+type Observed = outcome.Spec

@@ -9,9 +9,9 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
-	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework/internal/verdict"
+	"github.com/trueweight/trueweight/suites/outcome"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
@@ -178,7 +178,7 @@ func (p *Probe) ExpectSplit(want traffic.Split) {
 	p.expected.Allow(time.Now(), want)
 }
 
-func (p *Probe) recordTransition(sample verdict.Sample) result.Transition {
+func (p *Probe) recordTransition(sample verdict.Sample) outcome.Transition {
 	e := p.env
 	if p.app != nil {
 		sample.Canary = p.app.canary

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 

@@ -3,234 +3,160 @@
 package embedded
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
+	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/controlplane"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/pods"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/process"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
-	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/result"
-	"github.com/trueweight/trueweight/internal/systems"
-	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
+// Command is the first argument with which this program is started to call Serve.
+const Command = "embedded-cluster"
+
 const (
 	// root holds all the cluster's files. It is in memory and goes with the sandbox.
-	root        = "/.trueweight"
-	logDir      = root + "/logs"
-	tempDir     = root + "/tmp"
-	rolloutsDir = root + "/rollouts"
-	providerDir = root + "/gateway"
-	// imagesDir holds the roots of programs that run from an image's file tree. Each shows root, so it cannot lie below that.
-	imagesDir = "/.trueweight-images"
-	// networkSocket lends sockets to specs that run outside the sandbox.
-	networkSocket = root + "/network"
+	root   = "/.trueweight"
+	logDir = root + "/logs"
+	// networkSocket lends sockets to the specs, and faultsSocket takes their calls.
+	networkSocket, faultsSocket = root + "/network", root + "/faults"
+	// deathFile appears when a component has ended.
+	deathFile = root + "/death"
 
-	backendImage = "trueweight-backend"
+	useKind = "use CLUSTER=kind (--cluster kind) with Docker or Podman"
 )
 
-// Cluster implements cluster.Cluster. It must be started in a process that sandbox.Command made.
-type Cluster struct {
-	Cell     matrix.Cell
-	Provider providers.Provider
-	Systems  []systems.System
-	// Programs come from Obtain.
-	Programs programs.Set
-	// Plugin is the path of the plugin under test.
-	Plugin string
-	// PluginSHA256, if set, is what the result will say has run.
-	PluginSHA256 string
-	// PluginArgs are the plugin's flags, and ControllerArgs further flags of the Rollouts controller.
-	PluginArgs, ControllerArgs []string
-	// PluginRBAC is the YAML that grants the plugin its rights. Empty means the files in deploy/.
-	PluginRBAC string
-	Log        *progress.Log
+var site = cluster.Site{Kubeconfig: filepath.Join(root, kubeconfigFile), Dir: root}
 
-	nsenter string
-	// hostRoot is the path by which the host sees the root of the sandbox.
-	hostRoot  string
-	processes *process.Group
-	plane     *controlplane.ControlPlane
-	stopPods  func()
+// request is what the sandbox is told to start, on its standard input. It prints a response, and then serves until it is killed.
+type request struct {
+	cluster.Settings
+	Programs cluster.Programs
+	Started  time.Time
+}
+
+type response struct {
+	Target target.Target
+	Error  string
+}
+
+// Cluster implements cluster.Cluster, from outside the sandbox.
+type Cluster struct {
+	cluster.Options
+
+	programs cluster.Programs
+	stop     func()
+}
+
+// Prepare implements cluster.Cluster.
+func (c *Cluster) Prepare(ctx context.Context) error {
+	if err := c.checkMachine(ctx); err != nil {
+		return err
+	}
+	components, err := c.Components(site)
+	if err != nil {
+		return err
+	}
+	version := c.Cell.Kubernetes.Version
+	wanted := append(cluster.Bundles(components), cluster.Etcd(c.Cell.Etcd),
+		cluster.KubernetesProgram(cluster.APIServerName, version), cluster.KubernetesProgram(cluster.ControllerManagerName, version))
+	for _, component := range components {
+		wanted = append(wanted, component.Programs...)
+	}
+	var names []string
+	for _, p := range wanted {
+		names = append(names, p.Name)
+	}
+	for name := range c.Store.Local {
+		if !slices.Contains(names, name) {
+			return exit.With(exit.Usage, fmt.Errorf("--program names %q, which this cell does not run: use one of %s", name, strings.Join(names, ", ")))
+		}
+	}
+	if c.programs, err = c.Store.Get(ctx, wanted...); errors.As(err, new(*cluster.MissingError)) {
+		return fmt.Errorf("%w. Give a --registry-mirror that has the images, %s, or install those programs and put them on PATH or name them with PROGRAMS='NAME=FILE' (--program NAME=FILE)", err, useKind)
+	}
+	return err
+}
+
+func (c *Cluster) checkMachine(ctx context.Context) error {
+	_, noGo := exec.LookPath("go")
+	switch cell := c.Cell; {
+	case runtime.GOOS != "linux":
+		return errors.New("the embedded cluster needs Linux: " + useKind)
+	case len(cell.Release.Programs) == 0:
+		return fmt.Errorf("%s %s has no `programs` in matrix.yaml, so it cannot run on the embedded cluster: %s", cell.Provider, cell.Release.Version, useKind)
+	case len(c.Provider.Programs(cell.Cell)) == 0:
+		return fmt.Errorf("%s comes with charts only: %s", cell.Provider, useKind)
+	case len(cell.Values) > 0:
+		return errors.New("this cell has `values` in matrix.yaml, and the embedded cluster installs no charts: " + useKind)
+	case noGo != nil:
+		return errors.New("the embedded cluster takes its CRDs from Go modules, and `go` is not on PATH: install Go 1.26 or later")
+	}
+	// Ubuntu lets the namespaces be made and then denies mounts in them, so only doing it all tells. With no request, the sandbox ends.
+	if err := process.Run(process.Sandbox(ctx, Command)); err != nil {
+		return fmt.Errorf("this machine does not permit the private namespaces that the embedded cluster runs in (%w): "+
+			"on Ubuntu 24.04 and later run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; otherwise %s", err, useKind)
+	}
+	return nil
 }
 
 // Start implements cluster.Cluster.
-func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
-	c.processes = process.NewGroup(logDir)
-	if err := c.enter(); err != nil {
-		return target.Target{}, err
+func (c *Cluster) Start(ctx context.Context) (running cluster.Running, err error) {
+	running.Type = cluster.Embedded
+	for _, name := range slices.Sorted(maps.Keys(c.programs)) {
+		running.Observed = append(running.Observed, c.programs[name].Component)
 	}
-	ctx, cancel := c.processes.Watch(ctx)
-	defer cancel()
-
-	var err error
-	if c.plane, err = controlplane.Start(ctx, c.processes, c.Programs, root); err != nil {
-		return target.Target{}, err
+	var input bytes.Buffer
+	if err := gob.NewEncoder(&input).Encode(request{c.Settings, c.programs, c.Log.Started}); err != nil {
+		return running, err
 	}
-	c.Log.Printf("API server ready")
-	parts, partsCtx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return c.startGateway(partsCtx) })
-	parts.Go(func() error { return c.startRollouts(partsCtx) })
-	parts.Go(func() error { return c.startWorkloads(partsCtx) })
-	if err := parts.Wait(); err != nil {
-		return target.Target{}, err
+	life, kill := context.WithCancel(context.WithoutCancel(ctx))
+	child := process.Sandbox(life, Command)
+	child.Stdin, child.Stderr = &input, c.Log
+	c.stop = func() { kill(); _ = child.Wait() } // It can only say that the sandbox was killed.
+	output, err := child.StdoutPipe()
+	if err == nil {
+		err = child.Start()
 	}
-	running := c.target()
-	running.Systems, err = c.startSystems(ctx)
-	return running, err
-}
-
-func (c *Cluster) target() target.Target {
-	return providers.Target(c.Provider, c.Cell, c.plane.Kubeconfig, backendImage, func(l providers.Listener) int32 {
-		return providers.ProxyPort(c.Provider, l)
-	})
-}
-
-func (c *Cluster) enter() error {
-	// Until Enter mounts another /proc, this is the id by which the host knows the process.
-	hostPID, err := os.Readlink("/proc/self")
 	if err != nil {
-		return err
+		return running, fmt.Errorf("start the sandbox: %w", err)
 	}
-	c.hostRoot = filepath.Join("/proc", hostPID, "root")
-	if c.nsenter, err = Enter(); err != nil {
-		return err
+	defer context.AfterFunc(ctx, kill)()
+	var started response
+	if err := gob.NewDecoder(output).Decode(&started); err != nil {
+		return running, fmt.Errorf("the sandbox ended: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	if err := sandbox.PrivateDir(root); err != nil {
-		return err
+
+	running.Sandbox, running.Target = fmt.Sprintf("/proc/%d/root", child.Process.Pid), started.Target
+	running.Target.Kubeconfig, running.Target.Network = running.Sandbox+site.Kubeconfig, running.Sandbox+networkSocket
+	var asUser string
+	if os.Geteuid() != 0 {
+		asUser = " --user --preserve-credentials"
 	}
-	for _, dir := range []string{logDir, tempDir, rolloutsDir, providerDir} {
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return err
-		}
+	running.Enter = fmt.Sprintf("nsenter --target %d --net --mount --pid --wd%s env KUBECONFIG=%s bash  # logs are in %s", child.Process.Pid, asUser, site.Kubeconfig, logDir)
+	if started.Error != "" {
+		return running, errors.New(started.Error)
 	}
-	if err := c.mountImages(); err != nil {
-		return err
-	}
-	if _, err := sandbox.LendSockets(networkSocket); err != nil {
-		return err
-	}
-	// Sockets and other temporary files then go with the sandbox too, even after a kill.
-	return os.Setenv("TMPDIR", tempDir)
+	return running, nil
 }
 
-// mountImages replaces each program's Root, which is its tree in the cache, with one that it can run in.
-func (c *Cluster) mountImages() error {
-	for name, program := range c.Programs {
-		if program.Root == "" {
-			continue
-		}
-		mounted := filepath.Join(imagesDir, name)
-		if err := sandbox.ImageRoot(mounted, program.Root, root); err != nil {
-			return fmt.Errorf("prepare the image of %s: %w", name, err)
-		}
-		program.Root = mounted
-		c.Programs[name] = program
-	}
-	return nil
-}
-
-func (c *Cluster) startGateway(ctx context.Context) error {
-	client := c.plane.Client
-	if err := install.GatewayAPI(ctx, client, c.Programs[programs.GatewayAPIName], c.Cell.Channel); err != nil {
-		return err
-	}
-	if err := client.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace)); err != nil {
-		return err
-	}
-	host := c.host(providerDir)
-	host.Class, host.Gateway = providers.Gateway(c.Provider, c.Cell)
-	if err := c.Provider.Start(ctx, host); err != nil {
-		return fmt.Errorf("start %s: %w", c.Provider.Name(), err)
-	}
-	if err := cluster.ApplyGateway(ctx, client, c.Provider, c.Cell, host.Class, host.Gateway); err != nil {
-		return err
-	}
-	if err := cluster.AwaitGateway(ctx, client, c.target(), host.Gateway); err != nil {
-		return err
-	}
-	c.Log.Printf("%s ready", c.Provider.Name())
-	return nil
-}
-
-// startWorkloads starts what turns a ReplicaSet into processes and endpoints.
-func (c *Cluster) startWorkloads(ctx context.Context) error {
-	err := c.processes.Start(process.Spec{Name: programs.ControllerManagerName, Path: c.Programs[programs.ControllerManagerName].Path, Args: []string{
-		"--kubeconfig=" + c.plane.Kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--controllers=deployment,replicaset,endpoint,endpointslice,garbagecollector,namespace",
-		// Concurrent specs would otherwise wait on one another.
-		"--kube-api-qps=500", "--kube-api-burst=1000",
-	}})
-	if err != nil {
-		return err
-	}
-	// This path stays our own program even if a build replaces its file during the run.
-	runner := &pods.Runner{Images: map[string]string{backendImage: "/proc/self/exe"}, LogFile: filepath.Join(logDir, "pods.log")}
-	podsCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	c.stopPods = func() { cancel(); runner.Wait() }
-	return runner.Start(podsCtx, c.plane.Client.Config)
-}
-
-// Components implements cluster.Cluster.
-func (c *Cluster) Components() []result.Component {
-	var components []result.Component
-	for _, name := range slices.Sorted(maps.Keys(c.Programs)) {
-		components = append(components, c.Programs[name].Component)
-	}
-	return components
-}
-
-// Deaths implements cluster.Mortal. Nothing restarts a process, so only the first death matters.
-func (c *Cluster) Deaths(context.Context) []result.Disturbance {
-	if crash, ok := errors.AsType[*process.CrashError](c.processes.Crashed()); ok {
-		return []result.Disturbance{result.Death(crash.Summary, crash.At)}
-	}
-	return nil
-}
-
-// Watch implements cluster.Fragile.
-func (c *Cluster) Watch(ctx context.Context) (context.Context, context.CancelFunc) {
-	return c.processes.Watch(ctx)
-}
-
-// CollectLogs implements cluster.Cluster.
-func (c *Cluster) CollectLogs(_ context.Context, dir string) error {
-	return os.CopyFS(dir, os.DirFS(logDir))
-}
-
-// FromHost implements cluster.Sandboxed.
-func (c *Cluster) FromHost(t target.Target) target.Target {
-	t.Kubeconfig, t.Network = c.hostRoot+t.Kubeconfig, c.hostRoot+networkSocket
-	return t
-}
-
-// LogDirFromHost implements cluster.Sandboxed.
-func (c *Cluster) LogDirFromHost() string { return c.hostRoot + logDir }
-
-// HowToEnter implements cluster.Cluster.
-func (c *Cluster) HowToEnter() string {
-	return fmt.Sprintf("%s env KUBECONFIG=%s bash  # logs are in %s", c.nsenter, c.plane.Kubeconfig, logDir)
-}
-
-// Stop implements cluster.Cluster. It reports a component that crashed, which explains the failures that followed.
+// Stop implements cluster.Cluster. The kernel ends all that is in the sandbox.
 func (c *Cluster) Stop(context.Context) error {
-	if c.stopPods != nil {
-		c.stopPods()
+	if c.stop != nil {
+		c.stop()
 	}
-	c.processes.Kill()
-	return c.processes.Crashed()
+	return nil
 }

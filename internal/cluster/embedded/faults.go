@@ -1,87 +1,94 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/rpc"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
 
 const stopGrace = 3 * time.Second
 
-// Interrupt implements target.Faults.
-func (c *Cluster) Interrupt(_ context.Context, component target.Component) error {
-	switch component {
-	case target.Plugin:
-		pid, err := pluginPID()
-		if err != nil {
-			return err
-		}
-		return syscall.Kill(pid, syscall.SIGKILL)
-	case target.RolloutsController:
-		return c.processes.Stop(programs.RolloutsName, stopGrace)
-	case target.GatewayController:
-		return c.processes.Stop(providers.ControllerProcess, stopGrace)
-	case target.APIServer:
-		return c.signal(programs.APIServerName, syscall.SIGSTOP)
-	case target.GatewayProxy:
-		return c.signal(providers.ProxyProcess, syscall.SIGSTOP)
+// The processes that specs can stop, and those that they can freeze.
+var (
+	stoppable = map[target.Component]string{target.RolloutsController: cluster.RolloutsName, target.GatewayController: providers.ControllerProcess}
+	freezable = map[target.Component]string{target.APIServer: cluster.APIServerName, target.GatewayProxy: providers.ProxyProcess}
+)
+
+// faults is target.Faults inside the sandbox, in the form that net/rpc takes.
+type faults struct{ processes *process.Group }
+
+func serveFaults(processes *process.Group) error {
+	listener, err := net.Listen("unix", faultsSocket)
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("unknown component %q", component)
+	go rpc.Accept(listener)
+	return rpc.RegisterName("faults", faults{processes})
 }
 
-// Restore implements target.Faults.
-func (c *Cluster) Restore(ctx context.Context, component target.Component) error {
-	switch component {
-	case target.Plugin:
+func (f faults) Interrupt(component target.Component, _ *int64) error {
+	if name, ok := stoppable[component]; ok {
+		return f.processes.Stop(name, stopGrace)
+	}
+	if component != target.Plugin {
+		return f.signal(component, syscall.SIGSTOP)
+	}
+	pid, err := pluginPID()
+	if err != nil {
+		return err
+	}
+	return syscall.Kill(pid, syscall.SIGKILL)
+}
+
+func (f faults) Restore(component target.Component, _ *int64) error {
+	name, stopped := stoppable[component]
+	switch {
+	case component == target.Plugin:
 		return nil
-	case target.RolloutsController:
-		if err := c.processes.Restart(programs.RolloutsName); err != nil {
-			return err
-		}
-		return awaitRollouts(ctx)
-	case target.GatewayController:
-		return c.processes.Restart(providers.ControllerProcess)
-	case target.APIServer:
-		return c.signal(programs.APIServerName, syscall.SIGCONT)
-	case target.GatewayProxy:
-		return c.signal(providers.ProxyProcess, syscall.SIGCONT)
+	case !stopped:
+		return f.signal(component, syscall.SIGCONT)
 	}
-	return fmt.Errorf("unknown component %q", component)
+	if err := f.processes.Restart(name); err != nil || component != target.RolloutsController {
+		return err
+	}
+	return cluster.AwaitRollouts(context.Background())
 }
 
-func (c *Cluster) signal(name string, signal os.Signal) error {
-	server, err := c.processes.Get(name)
+func (f faults) signal(component target.Component, signal os.Signal) error {
+	server, err := f.processes.Get(cmp.Or(freezable[component], string(component)))
 	if err != nil {
 		return err
 	}
 	return server.Signal(signal)
 }
 
-// PluginMemory implements target.Faults.
-func (c *Cluster) PluginMemory(context.Context) (int64, error) {
+func (faults) PluginMemory(_ target.Component, bytes *int64) error {
 	pid, err := pluginPID()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	var size, resident int64
-	if _, err := fmt.Sscan(string(statm), &size, &resident); err != nil {
-		return 0, fmt.Errorf("read the plugin's memory: %w", err)
-	}
-	return resident * int64(os.Getpagesize()), nil
+	_, err = fmt.Sscan(string(statm), &size, &resident)
+	*bytes = resident * int64(os.Getpagesize())
+	return err
 }
 
 // pluginPID finds the controller's copy of the plugin. The sandbox's /proc holds only this cell's processes.
@@ -91,7 +98,7 @@ func pluginPID() (int, error) {
 		return 0, err
 	}
 	for _, link := range links {
-		if path, _ := os.Readlink(link); path == filepath.Join(rolloutsDir, "plugin-bin", cluster.PluginName) {
+		if path, _ := os.Readlink(link); strings.HasSuffix(path, cluster.PluginCopy) {
 			return strconv.Atoi(filepath.Base(filepath.Dir(link)))
 		}
 	}

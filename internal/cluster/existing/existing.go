@@ -14,10 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cli/progress"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites/framework/target"
 )
@@ -44,15 +44,15 @@ type Options struct {
 	Features []string
 	// NamespaceLabels go on the run's namespaces, for a Gateway that admits routes by a selector.
 	NamespaceLabels map[string]string
-	Log             *progress.Log
 }
 
 // Cluster is a cluster that the harness did not make.
 type Cluster struct {
 	options Options
+	log     *progress.Log
 	run     string
 
-	// Set by Preflight.
+	// Set by Prepare.
 	client     *kube.Client
 	target     target.Target
 	cell       matrix.Cell
@@ -64,12 +64,12 @@ type Cluster struct {
 
 var _ cluster.Cluster = (*Cluster)(nil)
 
-// New returns a cluster. Preflight must succeed before Start.
-func New(options Options) *Cluster {
-	return &Cluster{options: options, run: strings.ToLower(rand.Text()[:8])}
+// New returns a cluster. Prepare must succeed before Start.
+func New(options Options, log *progress.Log) *Cluster {
+	return &Cluster{options: options, log: log, run: strings.ToLower(rand.Text()[:8])}
 }
 
-// Cell returns the versions that Preflight found. The provider is the GatewayClass.
+// Cell returns the versions that Prepare found. The provider is the GatewayClass.
 func (c *Cluster) Cell() matrix.Cell { return c.cell }
 
 func (c *Cluster) namespaceLabels() map[string]string {
@@ -80,20 +80,11 @@ func (c *Cluster) namespaceLabels() map[string]string {
 }
 
 // Start implements cluster.Cluster.
-func (c *Cluster) Start(ctx context.Context) (target.Target, error) {
+func (c *Cluster) Start(ctx context.Context) (cluster.Running, error) {
 	c.started = true
-	err := c.options.Log.During("trying one Pod and one route in a new namespace", func() error { return c.try(ctx) })
-	return c.target, err
+	err := c.log.During("trying one Pod and one route in a new namespace", func() error { return c.try(ctx) })
+	return cluster.Running{Type: cluster.Existing, Target: c.target, Observed: c.components, Enter: c.kubectl("get")}, err
 }
-
-// Components implements cluster.Cluster.
-func (c *Cluster) Components() []result.Component { return c.components }
-
-// CollectLogs implements cluster.Cluster. It collects none: a shared controller's log tells of other people's work.
-func (*Cluster) CollectLogs(context.Context, string) error { return nil }
-
-// HowToEnter implements cluster.Cluster.
-func (c *Cluster) HowToEnter() string { return c.kubectl("get") }
 
 func (c *Cluster) kubectl(verb string) string {
 	return shellescape.QuoteCommand([]string{
@@ -106,7 +97,7 @@ func (c *Cluster) Stop(ctx context.Context) error {
 	if !c.started {
 		return nil
 	}
-	err := c.options.Log.During("removing the run's namespaces", func() error {
+	err := c.log.During("removing the run's namespaces", func() error {
 		return kube.Await(ctx, "the run's namespaces to go", removeTimeout, c.removeNamespaces)
 	})
 	if err != nil {
@@ -129,14 +120,3 @@ func (c *Cluster) removeNamespaces(ctx context.Context) error {
 	}
 	return errors.Join(left...)
 }
-
-var errShared = errors.New("the harness disturbs nothing on an existing cluster")
-
-// Interrupt implements target.Faults by refusing.
-func (*Cluster) Interrupt(context.Context, target.Component) error { return errShared }
-
-// Restore implements target.Faults by refusing.
-func (*Cluster) Restore(context.Context, target.Component) error { return errShared }
-
-// PluginMemory implements target.Faults by refusing.
-func (*Cluster) PluginMemory(context.Context) (int64, error) { return 0, errShared }

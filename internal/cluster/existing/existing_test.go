@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
@@ -20,7 +20,7 @@ func TestTheContextIsNeverAssumed(t *testing.T) {
 	t.Setenv("KUBECONFIG", "testdata/kubeconfig")
 	g := NewWithT(t)
 	for context, want := range map[string]string{"": "--context, since", "stage": `no context "stage"; it has ["production" "staging"]`} {
-		err := New(Options{Context: context, Gateway: "infra/main", Addresses: []string{"localhost"}, BackendImage: "backend"}).Preflight(t.Context())
+		err := New(Options{Context: context, Gateway: "infra/main", Addresses: []string{"localhost"}, BackendImage: "backend"}, nil).Prepare(t.Context())
 		g.Expect(err).To(MatchError(ContainSubstring(want)))
 		g.Expect(exit.Of(err)).To(Equal(exit.Usage))
 	}
@@ -38,13 +38,13 @@ func TestOnARealAPIServer(t *testing.T) {
 	}
 	lacks := func(want string) {
 		t.Helper()
-		err := New(options).Preflight(ctx)
+		err := New(options, nil).Prepare(ctx)
 		g.Expect(err).To(MatchError(ContainSubstring(want)))
 		g.Expect(exit.Of(err)).To(Equal(exit.CannotRun))
 	}
 
 	lacks("the cluster needs the Gateway API")
-	g.Expect(server.InstallGatewayAPI(ctx, "v1.6.3", matrix.Standard)).To(Succeed())
+	g.Expect(server.InstallGatewayAPI(ctx, "v1.6.3", providers.Standard)).To(Succeed())
 	lacks("install Argo Rollouts")
 	const rolloutsConfig = "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: argo-rollouts-config}, data: {trafficRouterPlugins: '[{name: argoproj-labs/"
 	g.Expect(api.ApplyYAML(ctx, "---\n"+rolloutsConfig+"gatewayapi}]'}}")).To(Succeed())
@@ -65,8 +65,8 @@ kind: Gateway
 metadata: {namespace: default, name: main}
 spec: {gatewayClassName: kgateway, listeners: [{name: web, protocol: HTTP, port: 80, `+open+`}]}`)).To(Succeed())
 
-	ours, other := New(options), New(options)
-	g.Expect(ours.Preflight(ctx)).To(Succeed())
+	ours, other := New(options, nil), New(options, nil)
+	g.Expect(ours.Prepare(ctx)).To(Succeed())
 	g.Expect(ours.Cell().String()).To(HavePrefix("kgateway unknown, Gateway API v1.6.3 standard, Rollouts v1.9.2, Kubernetes v1."))
 	g.Expect(ours.target.Shared).To(BeTrue())
 	g.Expect(ours.target.Features).To(And(HaveKeyWithValue(feature.GRPCRoute, true), HaveKeyWithValue(feature.PingPong, false)))
@@ -75,12 +75,12 @@ spec: {gatewayClassName: kgateway, listeners: [{name: web, protocol: HTTP, port:
 	g.Expect(api.Update(ctx, controller)).To(Succeed())
 	lacks(`does not tell the version of rollouts-controller (it has "latest"), which decides the specs that can run: state it with --rollouts`)
 	options.Rollouts = "1.10"
-	stated := New(options)
-	g.Expect(stated.Preflight(ctx)).To(Succeed())
+	stated := New(options, nil)
+	g.Expect(stated.Prepare(ctx)).To(Succeed())
 	g.Expect(stated.target.Features).To(HaveKeyWithValue(feature.PingPong, true))
-	g.Expect(stated.Components()).To(ContainElement(And(HaveField("Version", "v1.10"), HaveField("Caveat", ContainSubstring("not observed")))))
+	g.Expect(stated.components).To(ContainElement(And(HaveField("Version", "v1.10"), HaveField("Caveat", ContainSubstring("not observed")))))
 	options.GatewayAPI = "1.5"
-	g.Expect(New(options).Preflight(ctx)).To(MatchError(ContainSubstring("the cluster runs gateway-api v1.6.3, not 1.5")))
+	g.Expect(New(options, nil).Prepare(ctx)).To(MatchError(ContainSubstring("the cluster runs gateway-api v1.6.3, not 1.5")))
 
 	for name, run := range map[string]*Cluster{"ours": ours, "another-run": other} {
 		g.Expect(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: run.namespaceLabels()}})).To(Succeed())

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cli/exit"
+	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 	"github.com/trueweight/trueweight/suites/framework/target"
@@ -45,7 +45,7 @@ func (c *Cluster) observeGateway(ctx context.Context, wanted request) error {
 	}
 	// A class may list Mesh too, but the specs go through the Gateway.
 	delete(features, feature.Mesh)
-	c.target.Features = feature.OfCell(c.cell, features)
+	c.target.Features = providers.CellFeatures(c.cell.Cell, features)
 	for name := range wanted.features {
 		if !c.target.Features[name] {
 			return fmt.Errorf("--features names %s, which the cluster's Gateway API %s %s lacks", name, c.cell.GatewayAPI, c.cell.Channel)

@@ -21,7 +21,7 @@ func listenersOf(t *testing.T, gatewayYAML string, o Options) (map[target.Protoc
 	if o.Addresses == nil {
 		o.Addresses = []string{"192.0.2.1"}
 	}
-	wanted, err := New(o).parseOptions()
+	wanted, err := New(o, nil).parseOptions()
 	if err != nil {
 		return nil, "", err
 	}

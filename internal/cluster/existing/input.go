@@ -56,14 +56,10 @@ func parseFeatures(typed []string) (feature.Set, error) {
 	set := feature.Set{}
 	for _, text := range typed {
 		text = strings.TrimSpace(text)
-		if name, ok := feature.Parse(text); ok {
+		if name, err := feature.Parse(text); err == nil {
 			set[name] = true
 		} else if !strings.EqualFold(text, "none") && text != "" {
-			var names []string
-			for _, name := range feature.Gateway() {
-				names = append(names, string(name))
-			}
-			return nil, fmt.Errorf("--features has the unknown feature %q: use none, or some of %s", text, strings.Join(names, ", "))
+			return nil, fmt.Errorf("--features: %w, or none", err)
 		}
 	}
 	return set, nil

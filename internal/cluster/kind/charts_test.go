@@ -1,9 +1,11 @@
 package kind
 
 import (
+	"io"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	. "github.com/onsi/gomega"
@@ -16,13 +18,12 @@ import (
 	"sigs.k8s.io/gateway-api/pkg/consts"
 
 	"github.com/trueweight/trueweight"
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/internal/cluster/kind/image"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/apitest"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/providers/all"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // chartsVariable takes what --charts does, or "upstream" for the repositories in matrix.yaml.
@@ -51,6 +52,17 @@ func listedCells(t *testing.T) []matrix.Cell {
 	return cells
 }
 
+func clusterOf(t *testing.T, cell matrix.Cell, charts string) *Cluster {
+	t.Helper()
+	provider, err := matrix.Named(cell.Provider, nil)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	c := &Cluster{Sources: Sources{Charts: charts}}
+	c.Cell, c.Provider, c.Log = cell, provider, progress.New(io.Discard, time.Now())
+	c.components, err = c.Components(cluster.Site{})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return c
+}
+
 func TestChartsOfGateways(t *testing.T) {
 	location := chartsLocation(t)
 	for _, cell := range listedCells(t) {
@@ -59,22 +71,24 @@ func TestChartsOfGateways(t *testing.T) {
 		}
 		t.Run(cell.ID(), func(t *testing.T) {
 			g, ctx := NewWithT(t), t.Context()
-			provider, err := all.Named(cell.Provider)
-			g.Expect(err).NotTo(HaveOccurred())
-			c := New(Options{Cell: cell, Provider: provider})
-			c.gateway, err = planGateway(ctx, cell, provider, location)
-			g.Expect(err).NotTo(HaveOccurred())
+			c := clusterOf(t, cell, location)
+			gateway := c.components[0]
 			server := apitest.Start(t)
 			g.Expect(server.InstallGatewayAPI(ctx, cell.GatewayAPI, cell.Channel)).To(Succeed())
-			for _, object := range applyCharts(t, server.Client, cell, c.gateway) {
+			rendered := applyCharts(t, server.Client, c, gateway)
+			for _, object := range rendered {
 				g.Expect(object.GetAnnotations()).NotTo(HaveKey(consts.BundleVersionAnnotation), "the chart would replace the cell's Gateway API")
 				g.Expect(object.GetObjectKind().GroupVersionKind().Group).NotTo(Equal(gatewayv1.GroupName), "the harness creates %s", object.GetName())
 			}
-			g.Expect(c.applyGateway(ctx, server.Client)).To(Succeed())
+			g.Expect(server.Client.ApplyAll(ctx, append([]client.Object{kube.Namespace(gateway.Namespace)}, c.entry(gateway)...)...)).To(Succeed())
+			g.Expect(server.Client.ApplyYAML(ctx, gateway.Helm.Manifests)).To(Succeed())
+			if gateway.Configure != nil {
+				g.Expect(gateway.Configure(ctx, server.Client)).To(Succeed())
+			}
 
-			controller, container := checkController(t, server.Client, c.gateway)
-			if cell.Release.Version != matrix.Latest {
-				expectImageOf(t, container, provider.Programs(cell)...)
+			controller, container := checkController(t, server.Client, gateway)
+			if cell.Release.Version != providers.Latest {
+				expectImageOf(t, container, gateway.Programs...)
 			}
 			for _, resource := range []string{"gatewayclasses", "gateways", "httproutes"} {
 				expectAllowed(t, server.Client, controller, rbacv1.PolicyRule{APIGroups: []string{gatewayv1.GroupName}, Resources: []string{resource}, Verbs: []string{"list", "watch"}})
@@ -82,8 +96,7 @@ func TestChartsOfGateways(t *testing.T) {
 			var services corev1.ServiceList
 			g.Expect(server.Client.List(ctx, &services)).To(Succeed())
 			g.Expect(services.Items).NotTo(ContainElement(HaveField("Spec.Type", corev1.ServiceTypeLoadBalancer)), "kind has no load balancer")
-			g.Expect(providerChecks).To(HaveKey(cell.Provider), "say what the harness relies on in this provider's charts")
-			providerChecks[cell.Provider](t, server.Client, c)
+			checkProvider(t, server.Client, c, rendered)
 		})
 	}
 }
@@ -98,15 +111,15 @@ func TestChartsOfRollouts(t *testing.T) {
 		seen[cell.Rollouts.Version] = true
 		t.Run(cell.Rollouts.Version, func(t *testing.T) {
 			g := NewWithT(t)
-			plan, err := planRollouts(t.Context(), cell, location)
-			g.Expect(err).NotTo(HaveOccurred())
+			c := clusterOf(t, cell, location)
+			plan := c.components[1]
 			server := apitest.Start(t)
-			for _, object := range applyCharts(t, server.Client, cell, plan) {
+			for _, object := range applyCharts(t, server.Client, c, plan) {
 				g.Expect(object.GetObjectKind().GroupVersionKind().Kind).NotTo(Equal("CustomResourceDefinition"))
 			}
 			deployment, container := checkController(t, server.Client, plan)
-			g.Expect(deployment.Spec.Template.Spec.ServiceAccountName).To(Equal(install.RolloutsAccount), "deploy/rbac.yaml binds it")
-			expectImageOf(t, container, programs.Rollouts(cell.Rollouts.Version))
+			g.Expect(deployment.Spec.Template.Spec.ServiceAccountName).To(Equal(kube.RolloutsAccount), "deploy/rbac.yaml binds it")
+			expectImageOf(t, container, cluster.RolloutsProgram(cell.Rollouts.Version))
 			checkPluginMount(t, server.Client, deployment, container)
 			// The chart may be older than the controller that it is made to run.
 			for _, rule := range stockRules(t, cell.Rollouts.Version) {
@@ -117,19 +130,21 @@ func TestChartsOfRollouts(t *testing.T) {
 }
 
 // applyCharts applies what Helm would install, and returns it. No pod runs, so Helm itself would wait for its hooks.
-func applyCharts(t *testing.T, c *kube.Client, cell matrix.Cell, plan installation) []client.Object {
+func applyCharts(t *testing.T, c *kube.Client, on *Cluster, plan cluster.Component) []client.Object {
 	t.Helper()
 	g, ctx := NewWithT(t), t.Context()
-	g.Expect(c.ApplyAll(ctx, install.Namespace(plan.Namespace))).To(Succeed())
+	g.Expect(c.ApplyAll(ctx, kube.Namespace(plan.Helm.Namespace))).To(Succeed())
 	var applied []client.Object
-	for _, release := range plan.releases {
-		manifest, err := release.Render(ctx, cell.Kubernetes.Version, gatewayv1.GroupName+"/v1", gatewayv1.GroupName+"/v1beta1")
+	releases, err := on.fetchCharts(ctx, plan)
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, release := range releases {
+		manifest, err := release.Render(ctx, on.Cell.Kubernetes.Version, gatewayv1.GroupName+"/v1", gatewayv1.GroupName+"/v1beta1")
 		g.Expect(err).NotTo(HaveOccurred())
 		objects, err := kube.Decode(ctx, strings.NewReader(manifest))
 		g.Expect(err).NotTo(HaveOccurred())
 		for _, object := range objects {
 			if namespaced, _ := c.IsObjectNamespaced(object); namespaced && object.GetNamespace() == "" {
-				object.SetNamespace(plan.Namespace)
+				object.SetNamespace(plan.Helm.Namespace)
 			}
 		}
 		g.Expect(c.ApplyAll(ctx, objects...)).To(Succeed())
@@ -138,19 +153,19 @@ func applyCharts(t *testing.T, c *kube.Client, cell matrix.Cell, plan installati
 	return applied
 }
 
-func checkController(t *testing.T, c *kube.Client, plan installation) (*appsv1.Deployment, *corev1.Container) {
+func checkController(t *testing.T, c *kube.Client, plan cluster.Component) (*appsv1.Deployment, *corev1.Container) {
 	t.Helper()
 	g := NewWithT(t)
-	deployment, container, err := findDeployment(t.Context(), c, plan.Controller)
+	deployment, container, err := findDeployment(t.Context(), c, plan.Helm.Controller)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(plan.checkVersion(image.Version(container.Image))).To(Succeed())
+	g.Expect(checkVersion(plan, cluster.ImageVersion(container.Image))).To(Succeed())
 	g.Expect(container.Resources.Requests).To(HaveKey(corev1.ResourceCPU), "a busy node would starve it")
 	g.Expect(deployment.Spec.Replicas).To(HaveValue(BeEquivalentTo(1)), "Restore starts one pod")
 	return deployment, container
 }
 
 // expectImageOf checks that the embedded cluster, if it reads these programs from images, reads the one that the chart runs.
-func expectImageOf(t *testing.T, container *corev1.Container, candidates ...programs.Program) {
+func expectImageOf(t *testing.T, container *corev1.Container, candidates ...providers.Program) {
 	t.Helper()
 	full := func(reference string) string {
 		tag, err := name.NewTag(reference)

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
+
+	"github.com/trueweight/trueweight/internal/process"
 )
 
 // engineVariable is kind's own way to choose an engine.
@@ -69,16 +71,9 @@ func FindEngine(ctx context.Context) (Engine, error) {
 }
 
 func (e Engine) run(ctx context.Context, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, e.Name, args...)
-	command.WaitDelay = time.Second
-	output, err := command.Output()
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	} else if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
-		err = errors.New(strings.TrimSpace(string(failed.Stderr)))
+	output, err := process.Output(process.Command(ctx, e.Name, args...))
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("%s %s: %w", e.Name, args[0], context.Cause(ctx))
 	}
-	if err != nil {
-		return "", fmt.Errorf("%s %s: %w", e.Name, args[0], err)
-	}
-	return strings.TrimSpace(string(output)), nil
+	return strings.TrimSpace(string(output)), err
 }

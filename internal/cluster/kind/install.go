@@ -1,117 +1,108 @@
 package kind
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster"
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/install"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/internal/files"
+	"github.com/trueweight/trueweight/internal/kube"
 )
 
 func (c *Cluster) install(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go c.watchPods(ctx, cancel)
-
-	group, grouped := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.installRollouts(grouped) })
-	group.Go(func() error { return c.installGateway(grouped) })
-	err := group.Wait()
-	if err == nil {
-		err = c.awaitCell(ctx)
+	installer := cluster.Installer{Client: c.client, Target: c.node.Target, Programs: c.bundles, Log: c.Log, Start: c.start, Await: c.await}
+	if err := installer.Install(ctx, c.components); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
-	if err == nil {
-		err = c.startSystems(ctx)
-	}
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	c.record(c.bundles[cluster.GatewayAPIName].Component)
+	return c.checkPlugin(ctx)
 }
 
-func (c *Cluster) installReleases(ctx context.Context, plan installation) error {
-	for _, release := range plan.releases {
+func (c *Cluster) start(ctx context.Context, component cluster.Component) error {
+	for _, release := range c.releases[component.Name] {
 		if err := release.Install(ctx, c.kubeconfig(), filepath.Join(c.dir, "discovery", release.Name)); err != nil {
 			return err
 		}
 	}
+	return c.client.ApplyAll(ctx, append(component.Objects, c.entry(component)...)...)
+}
+
+// entry returns a Service that leads the node's ports to the component's, if that has any.
+func (c *Cluster) entry(component cluster.Component) []client.Object {
+	if len(component.Ports) == 0 {
+		return nil
+	}
+	proxy := component.Helm.Proxy
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: proxy.Namespace, Name: cluster.EntryService}, Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeNodePort, Selector: proxy.Labels,
+		// Otherwise kube-proxy gives each client a random source port, and a UDP proxy takes one that recurs for an old session.
+		ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyLocal,
+		// A readiness probe that a busy machine delays must not pass for a failed request.
+		PublishNotReadyAddresses: true,
+	}}
+	for _, port := range c.ports() {
+		if slices.ContainsFunc(component.Ports, func(own corev1.ServicePort) bool { return own.Port == port.Port }) {
+			service.Spec.Ports = append(service.Spec.Ports, port)
+		}
+	}
+	return []client.Object{service}
+}
+
+// ports returns those of all components, each with a port of the node in the part of the range that Kubernetes hands out last.
+func (c *Cluster) ports() (ports []corev1.ServicePort) {
+	for _, component := range c.components {
+		for _, port := range component.Ports {
+			port.NodePort, port.TargetPort, port.Protocol = 30010+int32(len(ports)), intstr.FromInt32(port.Port), cmp.Or(port.Protocol, corev1.ProtocolTCP)
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+func (c *Cluster) await(ctx context.Context, component cluster.Component) error {
+	if manifests := component.Helm.Manifests; manifests != "" {
+		// The controller's webhooks may have to admit them.
+		if _, _, err := awaitReady(ctx, c.client, component.Helm.Controller); err != nil {
+			return err
+		}
+		err := kube.Await(ctx, "the provider's manifests to be admitted", cluster.ReadyTimeout, func(ctx context.Context) error { return c.client.ApplyYAML(ctx, manifests) })
+		if err != nil {
+			return err
+		}
+	}
+	return c.observe(ctx, component)
+}
+
+// checkPlugin refuses values that give the controller another plugin than the one that the result will name.
+func (c *Cluster) checkPlugin(ctx context.Context) error {
+	if len(c.valuesFor(c.Cell.Rollouts.Chart.Name)) == 0 {
+		return nil
+	}
+	want, err := files.SHA256(c.Plugin)
+	if err != nil {
+		return err
+	}
+	// The controller makes this copy before it turns ready, whatever the plugin's location.
+	pid, _, err := c.node.process(ctx, rolloutsProcess)
+	if err != nil {
+		return fmt.Errorf("%w: leave controller.replicas out of the values for Rollouts", err)
+	}
+	sum, err := c.node.run(ctx, nil, "sha256sum", "/proc/"+pid+"/cwd/"+cluster.PluginCopy)
+	if err != nil || !strings.HasPrefix(sum, want) {
+		return fmt.Errorf("the values for Rollouts do not give the controller the plugin under test, %s: "+
+			"leave controller.trafficRouterPlugins out of them, or name the same binary with --plugin", c.Plugin)
+	}
 	return nil
-}
-
-func (c *Cluster) installRollouts(ctx context.Context) error {
-	if err := install.CRDs(ctx, c.client, c.bundles[programs.RolloutsManifestsName], "install.yaml"); err != nil {
-		return err
-	}
-	if err := c.client.ApplyYAML(ctx, trueweight.PluginRBAC()); err != nil {
-		return err
-	}
-	return c.installReleases(ctx, c.rollouts)
-}
-
-// installGateway puts the CRDs first: some charts grant rights, and some controllers watch, only for what is served.
-func (c *Cluster) installGateway(ctx context.Context) error {
-	if err := install.GatewayAPI(ctx, c.client, c.bundles[programs.GatewayAPIName], c.options.Cell.Channel); err != nil {
-		return err
-	}
-	if err := c.installReleases(ctx, c.gateway); err != nil {
-		return err
-	}
-	if err := c.applyGateway(ctx, c.client); err != nil || c.gateway.Manifests == "" {
-		return err
-	}
-	// The controller's webhooks may have to admit them.
-	if _, _, err := c.awaitReady(ctx, c.gateway.Controller); err != nil {
-		return err
-	}
-	return kube.Await(ctx, "the provider's manifests to be admitted", cluster.ReadyTimeout, func(ctx context.Context) error {
-		return c.client.ApplyYAML(ctx, c.gateway.Manifests)
-	})
-}
-
-// applyGateway applies what the harness adds to a provider's charts.
-func (c *Cluster) applyGateway(ctx context.Context, to *kube.Client) error {
-	proxy := c.gateway.Proxy
-	entry := providers.ProxyService(proxy.Namespace, "trueweight-entry", proxy.Labels, c.gatewayListeners())
-	entry.Spec.Type = corev1.ServiceTypeNodePort
-	// Otherwise kube-proxy gives each client a random source port, and a UDP proxy takes one that recurs for an old session.
-	entry.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
-	// A readiness probe that a busy machine delays must not pass for a failed request.
-	entry.Spec.PublishNotReadyAddresses = true
-	for i, listener := range c.gatewayListeners() {
-		entry.Spec.Ports[i].NodePort = nodePort(i)
-		entry.Spec.Ports[i].TargetPort = intstr.FromInt32(providers.ProxyPort(c.options.Provider, listener))
-	}
-	if err := to.ApplyAll(ctx, install.Namespace(providers.GatewayNamespace), entry); err != nil {
-		return err
-	}
-	class, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
-	return cluster.ApplyGateway(ctx, to, c.options.Provider, c.options.Cell, class, gateway)
-}
-
-func (c *Cluster) awaitCell(ctx context.Context) error {
-	if err := c.observe(ctx, c.gateway, c.gateway.Controller, c.gateway.Proxy); err != nil {
-		return err
-	}
-	if err := c.observe(ctx, c.rollouts, c.rollouts.Controller); err != nil {
-		return err
-	}
-	if err := c.checkPlugin(ctx); err != nil {
-		return err
-	}
-	c.components = append(c.components, c.bundles[programs.GatewayAPIName].Component)
-	return c.awaitEntry(ctx)
-}
-
-// awaitEntry shows that the port mapping, kube-proxy and the proxy all work.
-func (c *Cluster) awaitEntry(ctx context.Context) error {
-	_, gateway := providers.Gateway(c.options.Provider, c.options.Cell)
-	return cluster.AwaitGateway(ctx, c.client, c.target, gateway)
 }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
-	"github.com/trueweight/trueweight/internal/cluster/kind/image"
+	"github.com/trueweight/trueweight/internal/cluster"
 )
 
 // load copies everything into the node rather than mounting it, since the engine may not see this machine's files.
@@ -23,11 +23,11 @@ func (c *Cluster) load(ctx context.Context) error {
 	group.Go(func() error { return c.loadBackend(grouped) })
 	group.Go(func() error { return c.setMirror(grouped) })
 	group.Go(func() error {
-		return withFile(c.options.Plugin, func(plugin io.Reader) error { return c.put(grouped, pluginPath, plugin) })
+		return withFile(c.Plugin, func(plugin io.Reader) error { return c.put(grouped, cluster.PluginOnNode, plugin) })
 	})
-	if len(c.options.Systems) > 0 {
+	if len(c.AddOns) > 0 {
 		group.Go(func() error {
-			return withFile(c.options.Harness, func(harness io.Reader) error { return c.put(grouped, harnessPath, harness) })
+			return withFile(c.Harness, func(harness io.Reader) error { return c.put(grouped, cluster.Harness, harness) })
 		})
 	}
 	group.Go(func() error {
@@ -42,7 +42,7 @@ func (c *Cluster) load(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	names, err := c.onNode(ctx, nil, "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
+	names, err := c.node.run(ctx, nil, "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
 	if err != nil {
 		return fmt.Errorf("list the node's images: %w", err)
 	}
@@ -63,7 +63,7 @@ func withFile(name string, use func(io.Reader) error) error {
 }
 
 func (c *Cluster) loadImage(ctx context.Context, archive io.Reader) error {
-	return withOutput(nodeutils.LoadImageArchive(boundNode{c.node, ctx}, archive))
+	return withOutput(nodeutils.LoadImageArchive(boundNode{c.nodeForImages, ctx}, archive))
 }
 
 // boundNode lets an interrupt end the commands of kind's helpers, which take no context.
@@ -77,7 +77,7 @@ func (n boundNode) Command(name string, args ...string) kindexec.Cmd {
 }
 
 func (c *Cluster) loadBackend(ctx context.Context) error {
-	backend, err := image.New(image.LocalName, c.options.Harness, c.engine.Arch)
+	backend, err := cluster.NewBackendImage(cluster.BackendImageName, c.Harness, c.engine.Arch)
 	if err != nil {
 		return err
 	}
@@ -93,17 +93,17 @@ func (c *Cluster) loadBackend(ctx context.Context) error {
 
 // put writes a file that every user can read and run.
 func (c *Cluster) put(ctx context.Context, name string, content io.Reader) error {
-	_, err := c.onNode(ctx, content, "install", "-D", "--mode=755", "/dev/stdin", name)
+	_, err := c.node.run(ctx, content, "install", "-D", "--mode=755", "/dev/stdin", name)
 	return err
 }
 
 // setMirror names the mirror as the server, so that containerd never falls back to the real registry.
 func (c *Cluster) setMirror(ctx context.Context) error {
-	if !c.options.Store.Mirror.Given() {
+	if c.Store.Mirror == "" {
 		return nil
 	}
 	// Older containerd ignores a file with no host table, and would pull from the image's own registry.
-	hosts := fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", c.options.Store.Mirror.String())
+	hosts := fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", c.Store.Mirror.String())
 	// Before containerd 1.7 there is no _default, so the charts' two registries are also named.
 	for _, registry := range []string{"_default", "docker.io", "quay.io"} {
 		if err := c.put(ctx, path.Join(registriesDir, registry, "hosts.toml"), strings.NewReader(hosts)); err != nil {

@@ -1,214 +1,161 @@
 package kind
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"net"
-	"net/netip"
+	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
-	kindcluster "sigs.k8s.io/kind/pkg/cluster"
-	kindexec "sigs.k8s.io/kind/pkg/exec"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/programs"
-	"github.com/trueweight/trueweight/internal/cluster/kind/image"
-	"github.com/trueweight/trueweight/internal/cluster/kube"
-	"github.com/trueweight/trueweight/internal/cluster/pull"
-	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/files"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/providers"
+	"github.com/trueweight/trueweight/suites/framework/target"
 )
-
-const loopback = "127.0.0.1"
-
-// Concurrent specs need a higher request rate, and a spec that freezes the API server would cost these two their leases.
-const controlPlanePatch = `kind: ClusterConfiguration
-controllerManager:
-  extraArgs: {leader-elect: "false", kube-api-qps: "500", kube-api-burst: "1000"}
-scheduler:
-  extraArgs: {leader-elect: "false"}
-`
-
-// One node holds the Pods of every spec.
-const kubeletPatch = `kind: KubeletConfiguration
-maxPods: 250
-`
 
 const (
-	registriesDir = "/etc/containerd/certs.d"
-	mirrorPatch   = `[plugins."io.containerd.grpc.v1.cri".registry]
-config_path = "` + registriesDir + `"`
+	// The kernel keeps 15 characters of a process's name.
+	rolloutsProcess = "rollouts-contro"
+	stopTimeout     = 2 * time.Minute
 )
 
-func (c *Cluster) nodeImage() string {
-	return cmp.Or(c.options.NodeImage, c.options.Cell.Kubernetes.NodeImage)
+var (
+	// The controller runs its own copy of the plugin, in a file with the plugin's name.
+	pluginProcess = path.Base(cluster.PluginCopy)
+	freezable     = map[target.Component]string{target.APIServer: "kube-apiserver", target.GatewayProxy: "envoy"}
+)
+
+// Node implements cluster.Control, from any process.
+type Node struct{ cluster.Running }
+
+// run runs a command in the node and returns its output. The input may be nil.
+func (n Node) run(ctx context.Context, input io.Reader, command ...string) (string, error) {
+	cmd := process.Command(ctx, n.Engine, append([]string{"exec", "--privileged", "--interactive", n.Node}, command...)...)
+	cmd.Stdin = input
+	output, err := process.Output(cmd)
+	return string(output), err
 }
 
-func (c *Cluster) nodeImageKey() string {
-	if c.options.NodeImage != "" {
-		return "--node-image"
+// Interrupt implements target.Faults.
+func (n Node) Interrupt(ctx context.Context, component target.Component) error {
+	if component == target.Plugin {
+		return n.signal(ctx, pluginProcess, "KILL")
 	}
-	return fmt.Sprintf("kubernetes[%s].nodeImage in matrix.yaml, or give another with --node-image", c.options.Cell.Kubernetes.Version)
+	w, stops := n.Controllers[component]
+	if !stops {
+		return n.signal(ctx, cmp.Or(freezable[component], string(component)), "STOP")
+	}
+	api, err := n.scale(ctx, w, 0)
+	if err != nil {
+		return err
+	}
+	return kube.Await(ctx, w.Name+" to stop", stopTimeout, func(ctx context.Context) error {
+		pods, err := podsOf(ctx, api, w)
+		if err == nil && len(pods) > 0 {
+			err = fmt.Errorf("the pod %s is still there", pods[0].Name)
+		}
+		return err
+	})
 }
 
-// pullNodeImage does kind's own first step, which cannot be cancelled and retries an image that does not exist.
-func (c *Cluster) pullNodeImage(ctx context.Context) error {
-	if _, err := c.engine.run(ctx, "image", "inspect", c.nodeImage()); err == nil {
+// Restore implements target.Faults.
+func (n Node) Restore(ctx context.Context, component target.Component) error {
+	if component == target.Plugin {
 		return nil
 	}
-	err := pull.Retry(ctx, func(err error) bool { return !pull.Absent(err.Error()) }, func() error {
-		_, err := c.engine.run(ctx, "pull", "--quiet", c.nodeImage())
+	w, stopped := n.Controllers[component]
+	if !stopped {
+		return n.signal(ctx, cmp.Or(freezable[component], string(component)), "CONT")
+	}
+	api, err := n.scale(ctx, w, 1)
+	if err == nil {
+		_, _, err = awaitReady(ctx, api, w)
+	}
+	if err != nil || component != target.GatewayController {
 		return err
-	})
+	}
+	return cluster.AwaitEntry(ctx, n.Target)
+}
+
+// scale returns the client that it used.
+func (n Node) scale(ctx context.Context, w providers.Workload, replicas int32) (*kube.Client, error) {
+	api, err := n.Target.Connect()
 	if err != nil {
-		return fmt.Errorf("get the node image %s: %w\nsee %s", c.nodeImage(), err, c.nodeImageKey())
+		return nil, err
+	}
+	deployment, _, err := findDeployment(ctx, api, w)
+	if err != nil {
+		return nil, err
+	}
+	if replicas == 0 && *deployment.Spec.Replicas == 0 {
+		return nil, fmt.Errorf("%s is not running", w.Name)
+	}
+	scaled := deployment.DeepCopy()
+	scaled.Spec.Replicas = &replicas
+	return api, api.Patch(ctx, scaled, client.MergeFrom(deployment))
+}
+
+// PluginMemory implements target.Faults.
+func (n Node) PluginMemory(ctx context.Context) (int64, error) {
+	_, kibibytes, err := n.process(ctx, pluginProcess)
+	return kibibytes << 10, err
+}
+
+// process returns the one live process of that name in the node, which has a PID namespace of its own.
+func (n Node) process(ctx context.Context, name string) (pid string, kibibytes int64, err error) {
+	table, err := n.run(ctx, nil, "ps", "-e", "--no-headers", "-o", "pid,rss,state,comm")
+	if err != nil {
+		return "", 0, fmt.Errorf("list the node's processes: %w", err)
+	}
+	var found [][]string
+	for line := range strings.Lines(table) {
+		if row := strings.Fields(line); len(row) == 4 && row[3] == name && row[2] != "Z" {
+			found = append(found, row)
+		}
+	}
+	if len(found) != 1 {
+		return "", 0, fmt.Errorf("the node runs %d processes named %s, not one", len(found), name)
+	}
+	kibibytes, err = strconv.ParseInt(found[0][1], 10, 64)
+	return found[0][0], kibibytes, err
+}
+
+func (n Node) signal(ctx context.Context, name, signal string) error {
+	pid, _, err := n.process(ctx, name)
+	if err != nil {
+		return err
+	}
+	_, err = n.run(ctx, nil, "kill", "-s", signal, pid)
+	return err
+}
+
+// CollectLogs implements cluster.Control. It reads the node's files, so it works when the API server does not answer.
+func (n Node) CollectLogs(ctx context.Context, dir string) error {
+	// Each file is a link named POD_NAMESPACE_CONTAINER-ID.log, and a spec's Pods are the spec's to report.
+	commands := map[string][]string{"node.log": {"journalctl", "--no-pager"}}
+	listing, err := n.run(ctx, nil, "find", "/var/log/containers", "-name", "*.log")
+	failures := []error{err}
+	for _, file := range strings.Fields(listing) {
+		if parts := strings.Split(path.Base(file), "_"); len(parts) == 3 && slices.Contains(n.Namespaces, parts[1]) {
+			commands[path.Base(file)] = []string{"cat", file}
+		}
+	}
+	for name, command := range commands {
+		log, err := n.run(ctx, nil, command...)
+		failures = append(failures, err, files.Write(filepath.Join(dir, name), []byte(log)))
+	}
+	if err := errors.Join(failures...); err != nil {
+		return fmt.Errorf("collect the node's logs: %w", err)
 	}
 	return nil
-}
-
-func (c *Cluster) gatewayListeners() []providers.Listener {
-	return providers.Listeners(providers.Features(c.options.Provider, c.options.Cell))
-}
-
-// nodePort is fixed for each listener. It lies in the part of the range that Kubernetes hands out last.
-func nodePort(index int) int32 { return 30010 + int32(index) }
-
-// config maps a free loopback port to the nodePort of each listener and system, since macOS cannot reach a node's own address.
-func (c *Cluster) config() (*v1alpha4.Cluster, error) {
-	node := v1alpha4.Node{Role: v1alpha4.ControlPlaneRole, Image: c.nodeImage()}
-	listeners, transports := c.gatewayListeners(), map[int32]corev1.Protocol{}
-	for i, listener := range listeners {
-		transports[nodePort(i)] = listener.Transport()
-	}
-	for i := range c.options.Systems {
-		transports[systemNodePort(i)] = corev1.ProtocolTCP
-	}
-	mapped := map[int32]int32{}
-	for _, port := range slices.Sorted(maps.Keys(transports)) {
-		address, holder, err := reservePort(transports[port])
-		if err != nil {
-			return nil, fmt.Errorf("find a free port: %w", err)
-		}
-		defer func() { _ = holder.Close() }() // held until all are chosen, so that they differ
-		mapped[port] = int32(netip.MustParseAddrPort(address.String()).Port())
-		node.ExtraPortMappings = append(node.ExtraPortMappings, v1alpha4.PortMapping{
-			ListenAddress: loopback, HostPort: mapped[port], ContainerPort: port, Protocol: v1alpha4.PortMappingProtocol(transports[port]),
-		})
-	}
-	c.target = providers.Target(c.options.Provider, c.options.Cell, c.kubeconfig(), image.LocalName, func(l providers.Listener) int32 {
-		return mapped[nodePort(slices.Index(listeners, l))]
-	})
-	c.target.Systems = c.systemEntries(mapped)
-	config := &v1alpha4.Cluster{Nodes: []v1alpha4.Node{node}, KubeadmConfigPatches: []string{controlPlanePatch, kubeletPatch}}
-	if c.options.Store.Mirror.Given() {
-		config.ContainerdConfigPatches = []string{mirrorPatch}
-	}
-	return config, nil
-}
-
-func reservePort(transport corev1.Protocol) (net.Addr, io.Closer, error) {
-	if transport == corev1.ProtocolUDP {
-		socket, err := net.ListenPacket("udp", loopback+":0")
-		if err != nil {
-			return nil, nil, err
-		}
-		return socket.LocalAddr(), socket, nil
-	}
-	socket, err := net.Listen("tcp", loopback+":0")
-	if err != nil {
-		return nil, nil, err
-	}
-	return socket.Addr(), socket, nil
-}
-
-func (c *Cluster) create(ctx context.Context) error {
-	config, err := c.config()
-	if err != nil {
-		return err
-	}
-	c.created = make(chan struct{})
-	var failure error
-	go func() {
-		defer close(c.created)
-		// The node is retained on failure for its logs. Stop deletes it.
-		failure = c.kind.Create(c.name, kindcluster.CreateWithV1Alpha4Config(config),
-			kindcluster.CreateWithKubeconfigPath(c.kubeconfig()), kindcluster.CreateWithRetain(true))
-	}()
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("create the kind cluster: %w", context.Cause(ctx))
-	case <-c.created:
-	}
-	all, err := c.kind.ListNodes(c.name)
-	if len(all) > 0 {
-		c.node = all[0]
-	}
-	if err := errors.Join(withOutput(failure), err); err != nil {
-		return fmt.Errorf("create the kind cluster: %w\nif the node ran out of files or did not start, %s", err, inotifyAdvice)
-	}
-	c.checkInotify(ctx)
-	if c.client, err = kube.Connect(c.kubeconfig(), ""); err != nil {
-		return err
-	}
-	return c.observeKubernetes(ctx)
-}
-
-func (c *Cluster) observeKubernetes(ctx context.Context) error {
-	version, err := c.client.ServerVersion(ctx)
-	if err != nil {
-		return err
-	}
-	if want := c.options.Cell.Kubernetes.Version; !matrix.Matches(want, version) {
-		return fmt.Errorf("the node image %s runs Kubernetes %s, and the cell is for %s\nsee %s", c.nodeImage(), version, want, c.nodeImageKey())
-	}
-	c.components = append(c.components, result.Component{Name: programs.APIServerName, Version: version, Source: "node image " + c.nodeImage()})
-	return nil
-}
-
-// delete repeats until Create has returned: taking its node away is the only way to end it, and it may not have made one yet.
-func (c *Cluster) delete(ctx context.Context) error {
-	for {
-		var over bool
-		select {
-		case <-c.created:
-			over = true
-		default:
-		}
-		if err := c.kind.Delete(c.name, c.kubeconfig()); over {
-			return withOutput(err)
-		}
-		select {
-		case <-c.created:
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return fmt.Errorf("kind is still creating the cluster: %w", context.Cause(ctx))
-		}
-	}
-}
-
-// onNode runs a command in the node and returns its output. The input may be nil.
-func (c *Cluster) onNode(ctx context.Context, input io.Reader, command string, args ...string) (string, error) {
-	var output bytes.Buffer
-	err := c.node.CommandContext(ctx, command, args...).SetStdin(input).SetStdout(&output).Run()
-	return output.String(), withOutput(err)
-}
-
-// withOutput adds the end of what a failed command printed, which kind's errors hold and do not show.
-func withOutput(err error) error {
-	failed := kindexec.RunErrorForError(err)
-	if failed == nil || len(failed.Output) == 0 {
-		return err
-	}
-	const shown = 15
-	lines := strings.Split(strings.TrimSpace(string(failed.Output)), "\n")
-	return fmt.Errorf("%w\n%s", err, strings.Join(lines[max(0, len(lines)-shown):], "\n"))
 }

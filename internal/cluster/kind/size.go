@@ -30,15 +30,15 @@ func (e Engine) checkSize() error {
 	return nil
 }
 
-// Capacity implements cluster.Sized. The engine may be a virtual machine much smaller than this one.
-func (c *Cluster) Capacity() int {
-	return min(specsPerCPU*c.engine.CPUs, int((c.engine.Memory-baseMemory)/specMemory))
+// Capacity returns how many specs the engine bears at once. It may be a virtual machine much smaller than this one.
+func (e Engine) Capacity() int {
+	return min(specsPerCPU*e.CPUs, int((e.Memory-baseMemory)/specMemory))
 }
 
 // checkInotify only warns, since a few specs can pass at the usual limit. The limit is the machine's, so it is not ours to raise.
 func (c *Cluster) checkInotify(ctx context.Context) {
-	text, _ := c.onNode(ctx, nil, "cat", "/proc/sys/fs/inotify/max_user_instances")
+	text, _ := c.node.run(ctx, nil, "cat", "/proc/sys/fs/inotify/max_user_instances")
 	if limit, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && limit < leastInotify {
-		c.options.Log.Printf("warning: the node may have only %d inotify instances, so Pods may fail with \"too many open files\": %s", limit, inotifyAdvice)
+		c.Log.Printf("warning: the node may have only %d inotify instances, so Pods may fail with \"too many open files\": %s", limit, inotifyAdvice)
 	}
 }

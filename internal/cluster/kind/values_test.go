@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/trueweight/trueweight/internal/matrix"
-	"github.com/trueweight/trueweight/providers/traefik"
 )
 
 func TestAUsersValuesLieOverOurs(t *testing.T) {
@@ -23,15 +22,16 @@ func TestAUsersValuesLieOverOurs(t *testing.T) {
 	} {
 		g.Expect(os.WriteFile(filepath.Join(chart, name), []byte(text), 0o600)).To(Succeed())
 	}
-	plan, err := planGateway(t.Context(), cell, traefik.Provider{}, dir)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(plan.layOver(t.Context(), []matrix.Values{
+	c := clusterOf(t, cell, dir)
+	c.Values = []matrix.Values{
 		{Chart: "traefik", Text: "readinessProbe: {periodSeconds: 5}"},
 		{Chart: "traefik", Text: "\ufeff---\r\nreadinessProbe:\r\n  periodSeconds: 7\r\n"},
 		{Chart: "argo-rollouts", Text: "readinessProbe: {periodSeconds: 9}"},
-	}, cell.Kubernetes.Version)).To(Succeed())
-	g.Expect(plan.releases[0].Render(t.Context(), cell.Kubernetes.Version)).To(ContainSubstring(`"7 10"`))
+	}
+	releases, err := c.fetchCharts(t.Context(), c.components[0])
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(releases[0].Render(t.Context(), cell.Kubernetes.Version)).To(ContainSubstring(`"7 10"`))
 
-	broken := []matrix.Values{{Chart: "traefik", File: "mine.yaml", Text: "readinessProbe: {failureThreshold: null}"}}
-	g.Expect(plan.layOver(t.Context(), broken, cell.Kubernetes.Version)).To(MatchError(MatchRegexp(`values of mine.yaml: .*no threshold`)))
+	c.Values = []matrix.Values{{Chart: "traefik", File: "mine.yaml", Text: "readinessProbe: {failureThreshold: null}"}}
+	g.Expect(c.fetchCharts(t.Context(), c.components[0])).Error().To(MatchError(MatchRegexp(`values of mine.yaml: .*no threshold`)))
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trueweight/trueweight/internal/cluster/kube"
+	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/providers"
 )
 
@@ -38,16 +38,16 @@ func findDeployment(ctx context.Context, c client.Client, w providers.Workload) 
 	return &found[0], &containers[i], nil
 }
 
-func (c *Cluster) pods(ctx context.Context, w providers.Workload) ([]corev1.Pod, error) {
+func podsOf(ctx context.Context, c client.Client, w providers.Workload) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	err := c.client.List(ctx, &list, client.InNamespace(w.Namespace), client.MatchingLabels(w.Labels))
+	err := c.List(ctx, &list, client.InNamespace(w.Namespace), client.MatchingLabels(w.Labels))
 	return list.Items, err
 }
 
 // awaitReady returns the workload's pod and the status of its container, once that is ready.
-func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (pod corev1.Pod, status corev1.ContainerStatus, err error) {
+func awaitReady(ctx context.Context, c client.Client, w providers.Workload) (pod corev1.Pod, status corev1.ContainerStatus, err error) {
 	err = kube.Await(ctx, w.Name+" to be ready", readyTimeout, func(ctx context.Context) error {
-		pods, err := c.pods(ctx, w)
+		pods, err := podsOf(ctx, c, w)
 		if err != nil {
 			return err
 		}
@@ -65,9 +65,9 @@ func (c *Cluster) awaitReady(ctx context.Context, w providers.Workload) (pod cor
 	return pod, status, err
 }
 
-// watchPods calls fail as soon as a product's pod shows that waiting will not help. It returns when ctx ends.
+// watchPods calls fail as soon as a component's pod shows that waiting will not help. It returns when ctx ends.
 func (c *Cluster) watchPods(ctx context.Context, fail func(error)) {
-	keys := c.products()
+	keys := c.keys()
 	announced := map[string]bool{}
 	for {
 		select {
@@ -89,7 +89,7 @@ func (c *Cluster) watchPods(ctx context.Context, fail func(error)) {
 			}
 			if failure := kube.FailedPull(pod); failure != nil && !announced[failure.Image] {
 				announced[failure.Image] = true
-				c.options.Log.Printf("%v; the kubelet tries again", failure)
+				c.Log.Printf("%v; the kubelet tries again", failure)
 			}
 		}
 	}

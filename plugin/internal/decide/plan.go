@@ -7,9 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/plugin/internal/route"
 )
 
@@ -128,19 +126,11 @@ func (p *planning) addNeighbours() (err error) {
 	p.intent.Neighbours, err = p.facts.Neighbours(p.Target.Kind, p.Target.Namespace)
 	p.intent.Siblings = nil
 	for _, other := range p.intent.Neighbours {
-		if p.configured(other) {
+		if _, ours := p.Config.Chooses(other.Kind, other.GetName(), other.GetLabels()); ours {
 			p.intent.Siblings = append(p.intent.Siblings, other.GetName())
 		}
 	}
 	return err
-}
-
-// configured reports whether the config names or selects the route.
-func (c *Call) configured(r *route.Route) bool {
-	return slices.ContainsFunc(c.Config.Routes, func(named config.Route) bool { return named.Kind == r.Kind && named.Name == r.GetName() }) ||
-		slices.ContainsFunc(c.Config.Selectors, func(s config.Selector) bool {
-			return s.Kind == r.Kind && s.Labels.Matches(labels.Set(r.GetLabels()))
-		})
 }
 
 // addServices supplies what it takes to add and remove references. On the way back it does without.

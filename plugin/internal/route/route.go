@@ -6,8 +6,8 @@ package route
 import (
 	"cmp"
 	"fmt"
-	"sync/atomic"
 	"slices"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"

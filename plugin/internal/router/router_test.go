@@ -21,11 +21,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/trueweight/trueweight/internal/cluster/apitest"
-	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/plugin/internal/decide"
 	"github.com/trueweight/trueweight/plugin/internal/kube"
+	"github.com/trueweight/trueweight/providers"
 )
 
 // No input is known to cause a panic, so a client that was never connected stands in for a bug.
@@ -93,7 +93,7 @@ func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { ret
 
 func startAPI(t *testing.T) *apitest.Server {
 	api := apitest.Start(t)
-	NewWithT(t).Expect(errors.Join(api.InstallGatewayAPI(t.Context(), "v1.6.3", matrix.Standard), api.InstallRollouts(t.Context()))).To(Succeed())
+	NewWithT(t).Expect(errors.Join(api.InstallGatewayAPI(t.Context(), "v1.6.3", providers.Standard), api.InstallRollouts(t.Context()))).To(Succeed())
 	return api
 }
 

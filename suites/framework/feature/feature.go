@@ -2,6 +2,7 @@
 package feature
 
 import (
+	"fmt"
 	"strings"
 
 	"sigs.k8s.io/gateway-api/pkg/features"
@@ -87,16 +88,18 @@ var shortNames = map[string]Feature{
 }
 
 // Parse returns the gateway's feature that a user typed, in any letter case.
-func Parse(typed string) (Feature, bool) {
+func Parse(typed string) (Feature, error) {
 	known := Gateway()
 	for name := range features.SetsToNamesSet(features.AllFeatures) {
 		known = append(known, Feature(name))
 	}
 	for _, feature := range known {
 		if strings.EqualFold(typed, string(feature)) {
-			return feature, true
+			return feature, nil
 		}
 	}
-	feature, ok := shortNames[strings.ToLower(typed)]
-	return feature, ok
+	if feature, ok := shortNames[strings.ToLower(typed)]; ok {
+		return feature, nil
+	}
+	return "", fmt.Errorf("unknown feature %.64q: use some of %v", typed, Gateway())
 }

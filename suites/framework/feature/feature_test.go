@@ -7,8 +7,8 @@ func TestParseTakesTheGatewayAPIsNamesAndOurShortOnes(t *testing.T) {
 		"GRPCRoute": GRPCRoute, "grpcroute": GRPCRoute, "grpc-route": GRPCRoute, "Mirror": Mirror, "mirror-percent": MirrorPercent,
 		"HTTPRouteRequestMirror": Mirror, "HTTPRouteCORS": "HTTPRouteCORS", "route-status": RouteStatus, "grpc": "", "ping-pong": "",
 	} {
-		if got, ok := Parse(typed); got != want || ok != (want != "") {
-			t.Errorf("%s: got %q, %t", typed, got, ok)
+		if got, err := Parse(typed); got != want || (err == nil) != (want != "") {
+			t.Errorf("%s: got %q, %v", typed, got, err)
 		}
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"context"
 	"net"
 
-	"github.com/trueweight/trueweight/internal/cluster/embedded/sandbox"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
@@ -32,7 +33,7 @@ type Target struct {
 	NamespaceLabels map[string]string
 	// Shared is set on a user's own cluster, where no spec may stop a component, write an invalid rule or empty a backend.
 	Shared bool
-	// Network is set when the spec runs outside the cluster's private network. See Dialer.
+	// Network is set for a cluster that has a private network. See Dialer.
 	Network string
 }
 
@@ -41,7 +42,12 @@ func (t Target) Dialer() net.Dialer {
 	if t.Network == "" {
 		return net.Dialer{}
 	}
-	return sandbox.Dialer(t.Network)
+	return process.SandboxDialer(t.Network)
+}
+
+// Connect returns a client of the cluster.
+func (t Target) Connect() (*kube.Client, error) {
+	return kube.Connect(t.Dialer(), t.Kubeconfig, t.Context)
 }
 
 // Protocol is the protocol of a Gateway listener.

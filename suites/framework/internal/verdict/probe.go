@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
@@ -33,8 +33,8 @@ type Probe struct {
 
 // Judge returns a probe's totals, a failure for each check that its requests broke, and one for the first
 // transition that it did not cover.
-func (t Timeline) Judge(p Probe, ended time.Time) (result.Probe, []result.Failure) {
-	totals := result.Probe{Name: p.Name, Neighbour: p.Neighbour, Check: p.checkOf(traffic.Record{}), Requests: len(p.Records)}
+func (t Timeline) Judge(p Probe, ended time.Time) (outcome.Probe, []outcome.Failure) {
+	totals := outcome.Probe{Name: p.Name, Neighbour: p.Neighbour, Check: p.checkOf(traffic.Record{}), Requests: len(p.Records)}
 	byCheck := map[string][]traffic.Record{}
 	for _, record := range p.Records {
 		if record.Failed() {
@@ -45,18 +45,18 @@ func (t Timeline) Judge(p Probe, ended time.Time) (result.Probe, []result.Failur
 			totals.Excused++
 		}
 	}
-	var failures []result.Failure
+	var failures []outcome.Failure
 	for _, check := range slices.Sorted(maps.Keys(byCheck)) {
 		failed := byCheck[check]
 		first, last := failed[0], failed[len(failed)-1]
 		byEnd := func(a, b traffic.Record) int { return a.Done.Compare(b.Done) }
 		from, until := slices.MinFunc(failed, byEnd).Done.UTC(), slices.MaxFunc(failed, byEnd).Done.UTC()
-		failures = append(failures, result.Failure{Check: check, Requests: len(failed), From: from, Until: until, Message: fmt.Sprintf(
+		failures = append(failures, outcome.Failure{Check: check, Requests: len(failed), From: from, Until: until, Message: fmt.Sprintf(
 			"%s: wanted no failed request; saw %d of %d, from %.1f s (%s) to %.1f s; the first: %v",
 			p.Name, len(failed), totals.Requests, t.Seconds(first.At), t.describe(first.At), t.Seconds(last.At), first.Err)})
 	}
 	if err := t.covered(p, ended); err != nil {
-		failures = append(failures, result.Failure{Check: Coverage, Message: err.Error()})
+		failures = append(failures, outcome.Failure{Check: Coverage, Message: err.Error()})
 	}
 	return totals, failures
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
@@ -54,9 +54,9 @@ func (t Timeline) Seconds(at time.Time) float64 { return seconds(t.Start, at) }
 func seconds(from, to time.Time) float64 { return to.Sub(from).Round(time.Millisecond).Seconds() }
 
 // Transition sums up a sample, and the probe's requests since its cause.
-func (t Timeline) Transition(s Sample, records []traffic.Record) result.Transition {
+func (t Timeline) Transition(s Sample, records []traffic.Record) outcome.Transition {
 	cause := s.Cause
-	transition := result.Transition{
+	transition := outcome.Transition{
 		Name: cause.Name, At: t.Seconds(cause.At), Abort: cause.Back,
 		Requested: s.Want.Share(s.Canary), Measured: s.Seen.Share(s.Canary), Answers: int(s.Seen.Total()),
 	}
@@ -82,18 +82,18 @@ func (t Timeline) Transition(s Sample, records []traffic.Record) result.Transiti
 }
 
 // Ticks returns, second by second, the main probe's answers and every probe's failures.
-func (t Timeline) Ticks(probes []Probe) []result.Tick {
+func (t Timeline) Ticks(probes []Probe) []outcome.Tick {
 	main := slices.IndexFunc(probes, func(p Probe) bool { return p.Main })
 	if main < 0 {
 		return nil
 	}
 	origin := t.Start.Add(probes[main].Began.Sub(t.Start).Truncate(time.Second))
-	var ticks []result.Tick
-	tickAt := func(at time.Time) *result.Tick {
+	var ticks []outcome.Tick
+	tickAt := func(at time.Time) *outcome.Tick {
 		i := max(0, int(at.Sub(origin)/time.Second))
 		for len(ticks) <= i {
 			from := origin.Add(time.Duration(len(ticks)) * time.Second)
-			ticks = append(ticks, result.Tick{At: t.Seconds(from), Requested: t.requestedAt(from.Add(time.Second))})
+			ticks = append(ticks, outcome.Tick{At: t.Seconds(from), Requested: t.requestedAt(from.Add(time.Second))})
 		}
 		return &ticks[i]
 	}

@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
@@ -44,8 +44,8 @@ func TestOneFailedRequestFailsUnlessExcused(t *testing.T) {
 
 	probe.Records[8*perSecond].Err = traffic.StatusError(502)
 	totals, failures := timeline.Judge(probe, at(10))
-	g.Expect(totals).To(Equal(result.Probe{Name: "app", Check: FailedRequests, Requests: 250, Failed: 1, Excused: 1}))
-	g.Expect(failures).To(ConsistOf(result.Failure{Check: FailedRequests, Requests: 1,
+	g.Expect(totals).To(Equal(outcome.Probe{Name: "app", Check: FailedRequests, Requests: 250, Failed: 1, Excused: 1}))
+	g.Expect(failures).To(ConsistOf(outcome.Failure{Check: FailedRequests, Requests: 1,
 		Message: `app: wanted no failed request; saw 1 of 250, from 8.0 s (2.0 s after "abort") to 8.0 s; the first: status 502`}))
 }
 
@@ -89,7 +89,7 @@ func TestTicks(t *testing.T) {
 	neighbour := Probe{Neighbour: true, Records: []traffic.Record{{At: at(6.5), Err: traffic.StatusError(503)}, {At: at(6.6), Who: "v2"}}}
 	ticks := timeline.Ticks([]Probe{neighbour, probe})
 	g.Expect(ticks).To(HaveLen(10))
-	g.Expect(ticks[1]).To(Equal(result.Tick{At: 1, Requested: 1, Answers: perSecond}))
-	g.Expect(ticks[6]).To(Equal(result.Tick{At: 6, Answers: perSecond, Canary: perSecond, NeighbourFailed: 1}))
+	g.Expect(ticks[1]).To(Equal(outcome.Tick{At: 1, Requested: 1, Answers: perSecond}))
+	g.Expect(ticks[6]).To(Equal(outcome.Tick{At: 6, Answers: perSecond, Canary: perSecond, NeighbourFailed: 1}))
 	g.Expect(timeline.Ticks([]Probe{neighbour})).To(BeEmpty())
 }

@@ -1,0 +1,196 @@
+package rehearse
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/trueweight/trueweight/internal/manifest"
+)
+
+// unrunnable says why a kind of policy is never rehearsed.
+var unrunnable = map[string]string{
+	"BackendTLSPolicy":     "the test backend serves plain HTTP",
+	"EnvoyExtensionPolicy": "it would pull or call your code",
+	"WasmPlugin":           "it would pull your code",
+}
+
+var referenceGrant = manifest.GatewayAPI("ReferenceGrant")
+
+// isPolicy reports whether a kind could be a gateway's: Kubernetes' own kinds and Argo's are not.
+func isPolicy(kind schema.GroupKind) bool {
+	builtIn := !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io") && kind.Group != gatewayv1.GroupName
+	return !builtIn && kind.Group != manifest.Rollout.Group && !slices.Contains([]string{"Gateway", "GatewayClass", "ListenerSet", "XListenerSet"}, kind.Kind)
+}
+
+// policy is the ways in which gateways' objects say what they apply to.
+type policy struct {
+	Spec struct {
+		TargetRef       *policyTarget    `json:"targetRef"`
+		TargetRefs      []policyTarget   `json:"targetRefs"`
+		TargetSelectors []policySelector `json:"targetSelectors"`
+		// Host is a Service's DNS name, in Istio's DestinationRule.
+		Host string `json:"host"`
+	} `json:"spec"`
+}
+
+type policyTarget struct {
+	Kind      string               `json:"kind"`
+	Namespace *gatewayv1.Namespace `json:"namespace"`
+	Name      gatewayv1.ObjectName `json:"name"`
+}
+
+type policySelector struct {
+	Kind string `json:"kind"`
+}
+
+// adaptPolicies takes the objects that bear on the plan's routes, Services and Gateways, if the cell serves their kinds.
+func (p *planner) adaptPolicies() {
+	var taken manifest.Objects
+	for _, source := range p.inventory.policies {
+		applies, toGateway := p.applies(source)
+		if !applies {
+			continue
+		}
+		kind := source.GroupVersionKind()
+		title := p.title(kind.Kind, key{Namespace: source.GetNamespace(), Name: source.GetName()})
+		p.use(kind.Kind, source.GetNamespace(), source.GetName())
+		if why := unrunnable[kind.Kind]; why != "" {
+			p.leftOut("%s, since %s", title, why)
+		} else if kind.Version = p.site.Serves(kind); kind.Version == "" {
+			p.leftOut("%s, since the cell lacks that kind", title)
+		} else {
+			taken = append(taken, source)
+			p.addPolicy(source, kind, toGateway)
+			if toGateway {
+				p.changed("%s applies to the cell's Gateway", title)
+			}
+		}
+	}
+	for _, r := range p.Routes {
+		for i := range r.Spec.Rules {
+			p.dropFilters(r, &r.Spec.Rules[i], func(filter gatewayv1.HTTPRouteFilter) string {
+				if ref := filter.ExtensionRef; ref != nil && !slices.ContainsFunc(taken, func(o manifest.Object) bool { return r.extends(ref, o) }) {
+					return "its " + string(ref.Kind) + " " + string(ref.Name) + " is not rehearsed"
+				}
+				return ""
+			})
+		}
+	}
+}
+
+func (r *Route) extends(ref *gatewayv1.LocalObjectReference, object manifest.Object) bool {
+	return ref != nil && string(ref.Kind) == object.GetKind() && string(ref.Name) == object.GetName() && r.Namespace == object.GetNamespace()
+}
+
+func (p *planner) applies(object manifest.Object) (applies, toGateway bool) {
+	namespace := object.GetNamespace()
+	if object.GroupKind() == referenceGrant {
+		return p.moved[namespace] != "", false
+	}
+	// Another shape under these keys names no target.
+	read, err := manifest.Decode[policy](object)
+	if err != nil {
+		read = &policy{}
+	}
+	for _, target := range append(read.Spec.TargetRefs, ptr.Deref(read.Spec.TargetRef, policyTarget{})) {
+		id := resolve(namespace, target.Namespace, target.Name)
+		applies = applies || p.used[target.Kind+" "+id.String()] || target.Kind == "Service" && p.answerers[id] != ""
+		toGateway = toGateway || target.Kind == "Gateway" && slices.ContainsFunc(p.Routes, func(r *Route) bool { return slices.Contains(r.gateways, id) })
+	}
+	host := append(strings.Split(read.Spec.Host, "."), namespace)
+	return toGateway || applies || p.answerers[key{Namespace: host[1], Name: host[0]}] != "" || p.mentions(object) ||
+		slices.ContainsFunc(p.Routes, func(r *Route) bool {
+			return r.Namespace == namespace && slices.Contains(read.Spec.TargetSelectors, policySelector{string(r.Kind)})
+		}), toGateway
+}
+
+// mentions reports whether a filter names the object, or an annotation under its own domain does, as
+// konghq.com/plugins names a KongPlugin of configuration.konghq.com.
+func (p *planner) mentions(object manifest.Object) bool {
+	annotated := func(m metav1.ObjectMeta) bool {
+		for name, value := range m.Annotations {
+			domain, _, _ := strings.Cut(name, "/")
+			if strings.HasSuffix("."+object.GroupKind().Group, "."+domain) && slices.Contains(strings.Split(strings.ReplaceAll(value, " ", ""), ","), object.GetName()) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, service := range p.services {
+		if service.Namespace == p.moved[object.GetNamespace()] && annotated(service.ObjectMeta) {
+			return true
+		}
+	}
+	for _, r := range p.Routes {
+		if r.Namespace == object.GetNamespace() && annotated(r.ObjectMeta) {
+			return true
+		}
+		for i := range r.Spec.Rules {
+			for _, filters := range filterLists(&r.Spec.Rules[i]) {
+				if slices.ContainsFunc(*filters, func(f gatewayv1.HTTPRouteFilter) bool { return r.extends(f.ExtensionRef, object) }) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (p *planner) addPolicy(source manifest.Object, kind schema.GroupVersionKind, toGateway bool) {
+	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(source.Object)}
+	delete(object.Object, "metadata")
+	p.relocate(object.Object)
+	kept := keptMeta(source)
+	object.SetGroupVersionKind(kind)
+	object.SetName(kept.Name)
+	object.SetLabels(kept.Labels)
+	object.SetAnnotations(kept.Annotations)
+	if !toGateway {
+		object.SetNamespace(p.namespace(kept.Namespace))
+		p.Objects = append(p.Objects, object)
+		return
+	}
+
+	p.Alone = true
+	object.SetNamespace(p.site.Gateway.Namespace)
+	target := map[string]any{"group": gatewayv1.GroupName, "kind": "Gateway", "name": p.site.Gateway.Name}
+	// The policy was decoded with a target, so its spec is a map.
+	spec := object.Object["spec"].(map[string]any)
+	if spec["targetRef"] != nil {
+		spec["targetRef"] = target
+	} else {
+		spec["targetRefs"] = []any{target}
+	}
+	p.Objects = append(p.Objects, object)
+}
+
+// relocate changes the namespaces that a policy names, at any depth, since each kind has them in a place of its own.
+func (p *planner) relocate(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			p.relocate(item)
+		}
+	case map[string]any:
+		for field, inner := range value {
+			text, _ := inner.(string)
+			labels := strings.Split(text, ".")
+			switch {
+			case field == "namespace" && p.moved[text] != "":
+				value[field] = p.namespace(text)
+			case field == "host" && len(labels) > 1 && p.answerers[key{Namespace: labels[1], Name: labels[0]}] != "":
+				labels[1] = p.namespace(labels[1])
+				value[field] = strings.Join(labels, ".")
+			default:
+				p.relocate(inner)
+			}
+		}
+	}
+}

@@ -1,0 +1,208 @@
+// Package run takes one cell from its flags to its result, in the same way on every type of cluster and under every command.
+//
+// Ginkgo is always on top. Its first process starts the cluster, and each of them judges and records its own specs.
+// `ginkgo` and `go test` call Plan.RunSpecs. The command line calls Plan.Launch, which starts Ginkgo to do the same.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/kube"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites/outcome"
+)
+
+const (
+	// cleanupTime bounds all that happens after a spec's body has ended, and the removal of a cluster.
+	cleanupTime = 3 * time.Minute
+
+	unfinishedReason  = "the run did not end: it was killed, or is still going"
+	interruptedReason = "the run was interrupted"
+)
+
+// Run is one attempt at one cell. Ginkgo's first process holds it.
+type Run struct {
+	*Plan
+	log *progress.Log
+	out io.Writer
+
+	folder   *result.Folder
+	cluster  cluster.Cluster
+	running  cluster.Running
+	buildDir string
+	// err is why Start failed.
+	err error
+	// held means that the cluster is kept for as long as this process lives.
+	held bool
+}
+
+// job is what each of Ginkgo's processes needs to know of a run that has started.
+type job struct {
+	cluster.Running
+	Cell matrix.Cell
+	Dir  string
+}
+
+// Start makes the plan's cluster, and claims the folder for the result. Finish must follow, even after an error.
+func (r *Run) Start(ctx context.Context) (job, error) {
+	r.err = exit.With(exit.CannotRun, r.start(ctx))
+	r.Result.Interrupted = ctx.Err() != nil
+	if r.err != nil {
+		return job{}, r.err
+	}
+	return job{r.running, r.Result.Cell, r.folder.Dir}, nil
+}
+
+func (r *Run) start(ctx context.Context) error {
+	selected, err := r.suite.Select(r.Result.Focus)
+	if err != nil {
+		return err
+	}
+	r.cluster, err = r.prepare(ctx, selected)
+	// Bad input leaves no result, and neither does an existing cluster whose cell has not been seen.
+	if exit.Of(exit.With(exit.CannotRun, err)) == exit.Usage || r.Result.Cell.Provider == "" {
+		return err
+	}
+	var unclaimed error
+	if r.folder, unclaimed = result.Claim(r.Results, &r.Result); err != nil || unclaimed != nil {
+		return errors.Join(err, unclaimed)
+	}
+	if err := r.checkpoint(); err != nil {
+		return err
+	}
+	r.log.Printf("starting %s on the %s cluster", r.Result.Cell, r.Cluster)
+	r.log.Printf("plugin under test: %s (%s)", cmp.Or(r.Result.Plugin, "the one that the cluster runs"), pluginDigest(&r.Result))
+	began := time.Now()
+	r.running, err = r.cluster.Start(kube.WithProgress(ctx, r.log.Printf))
+	if r.Result.Components = r.running.Observed; err != nil {
+		return err
+	}
+	r.Result.ReadySeconds = time.Since(began).Seconds()
+	r.log.Printf("cell ready in %.1f s", r.Result.ReadySeconds)
+	if r.running.Target.Features, err = observedFeatures(ctx, r.running.Target, selected); err != nil {
+		return err
+	}
+	for _, spec := range selected {
+		r.Result.Specs = append(r.Result.Specs, judge(spec, outcome.Spec{Outcome: outcome.NotRun, Reason: interruptedReason}, r.Result.Cell, nil))
+	}
+	return r.checkpoint()
+}
+
+// checkpoint writes what a kill at this moment would leave as the result.
+func (r *Run) checkpoint() error {
+	soFar := r.Result
+	soFar.Interrupted, soFar.Inconclusive = true, unfinishedReason
+	return write(r.folder.Dir, &soFar)
+}
+
+func write(dir string, r *result.Result) error {
+	r.Finished = time.Now().UTC()
+	return errors.Join(result.Write(filepath.Join(dir, result.FileName), r), writeJUnit(filepath.Join(dir, "junit.xml"), r))
+}
+
+// record puts a spec's outcome in the result, which all of Ginkgo's processes write.
+func (j job) record(spec outcome.Spec) error {
+	lock := flock.New(filepath.Join(j.Dir, ".writing"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+	r, err := result.Read(filepath.Join(j.Dir, result.FileName))
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(r.Specs, func(listed outcome.Spec) bool { return listed.ID == spec.ID })
+	if i < 0 {
+		return fmt.Errorf("the run did not select a spec named %q: was the program replaced meanwhile?", spec.ID)
+	}
+	r.Specs[i] = spec
+	return write(j.Dir, r)
+}
+
+// Finish completes the result, and removes the cluster unless it is to be kept. Its error has an exit status.
+func (r *Run) Finish(ctx context.Context) error {
+	defer func() { _ = os.RemoveAll(r.buildDir) }()
+	if r.folder == nil {
+		return r.err
+	}
+	defer r.folder.Release()
+	dir, control := r.folder.Dir, controlOf(r.running)
+	// The result comes first, so that a kill while the logs are collected loses no verdict.
+	err := errors.Join(r.err, r.complete(ctx, control))
+	if r.Result.Outcome() != outcome.Pass && control != nil && (!r.Result.Interrupted || r.Result.Inconclusive != "") {
+		r.cleanUp(ctx, "collecting logs", func(ctx context.Context) error { return control.CollectLogs(ctx, filepath.Join(dir, "logs")) })
+	}
+	if len(r.Result.Specs) > 0 {
+		summarize(r.out, &r.Result)
+	}
+	r.log.Printf("attempt %s; result and any logs: %s", r.Result.Attempt(), dir)
+	if kept := r.Keep && r.err == nil && r.keep(); !kept && r.cluster != nil {
+		r.cleanUp(ctx, "removing the cluster", r.cluster.Stop)
+	}
+	return verdict(&r.Result, err)
+}
+
+func (r *Run) complete(ctx context.Context, control cluster.Control) error {
+	if r.err != nil {
+		r.Result.NotRun, r.Result.Specs = r.err.Error(), nil
+		return write(r.folder.Dir, &r.Result)
+	}
+	stored, err := result.Read(filepath.Join(r.folder.Dir, result.FileName))
+	if err != nil {
+		return err
+	}
+	r.Result.Specs = stored.Specs
+	var doubts []string
+	for _, spec := range stored.Specs {
+		r.Result.Interrupted = r.Result.Interrupted || spec.Reason == interruptedReason
+		if spec.Outcome == outcome.Inconclusive && !slices.Contains(doubts, spec.Reason) {
+			doubts = append(doubts, spec.Reason)
+		}
+	}
+	if r.Result.Inconclusive = strings.Join(doubts, "; "); r.running.Type == cluster.Embedded {
+		for _, death := range control.Deaths(ctx) {
+			r.Result.Inconclusive = death.Cause
+		}
+	}
+	return write(r.folder.Dir, &r.Result)
+}
+
+// cleanUp runs a step even after an interrupt. Its failure is reported but changes no verdict.
+func (r *Run) cleanUp(ctx context.Context, what string, step func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	defer cancel()
+	if err := step(ctx); err != nil {
+		r.log.Printf("%s: %v", what, err)
+	}
+}
+
+// verdict returns nil for a pass, given the result and whatever else went wrong.
+func verdict(r *result.Result, err error) error {
+	switch ended := r.Outcome(); {
+	case ended == outcome.Fail:
+		return exit.With(exit.Failed, errors.Join(fmt.Errorf("%d of %d specs failed", r.Count(outcome.Fail), len(r.Specs)), err))
+	case ended == outcome.Inconclusive:
+		err = errors.Join(fmt.Errorf("inconclusive, so run it again: %s", r.Inconclusive), err)
+	case err != nil:
+	case r.Interrupted:
+		err = errors.New("interrupted")
+	case ended == outcome.NotRun:
+		err = errors.New("this cell can run none of the selected specs: widen the focus or choose another cell")
+	}
+	return exit.With(exit.CannotRun, err)
+}

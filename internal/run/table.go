@@ -1,0 +1,46 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/trueweight/trueweight/suites/outcome"
+)
+
+func writeSteps(text io.Writer, spec outcome.Spec) {
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
+	for _, t := range spec.Transitions {
+		moved := "never moved"
+		if t.MovedSeconds != nil {
+			moved = fmt.Sprintf("moved in %.1f s", *t.MovedSeconds)
+		}
+		_, _ = fmt.Fprintf(table, "    %s\trequested %5.1f%%\tmeasured %5.1f%% of %d\t%s\n", t.Name, 100*t.Requested, 100*t.Measured, t.Answers, moved)
+	}
+	_ = table.Flush()
+}
+
+// writeRehearsal has a row for each rule at each step, and one for each neighbour.
+func writeRehearsal(text io.Writer, spec outcome.Spec) {
+	if len(spec.Probes) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) { _, _ = fmt.Fprintf(table, "    %s\n", strings.Join(cells, "\t")) }
+	row("STEP", "RULE", "REQUESTED", "MEASURED", "FAILED REQUESTS")
+	for _, t := range spec.Transitions {
+		measured := "no answer"
+		if t.Answers > 0 {
+			measured = fmt.Sprintf("%.1f%% of %d", 100*t.Measured, t.Answers)
+		}
+		row(t.Action(), t.Probe, fmt.Sprintf("%.4g%%", 100*t.Requested), measured, fmt.Sprint(t.FailedRequests))
+	}
+	for _, probe := range spec.Probes {
+		// A rule of the Rollout may also fail between its samples.
+		if probe.Neighbour || probe.Failed > 0 {
+			row("throughout", probe.Name, "-", "-", fmt.Sprintf("%d of %d", probe.Failed, probe.Requests))
+		}
+	}
+	_ = table.Flush()
+}

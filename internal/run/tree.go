@@ -1,0 +1,205 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+	"github.com/onsi/gomega"
+
+	"github.com/trueweight/trueweight/internal/cluster"
+	"github.com/trueweight/trueweight/internal/exit"
+	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/internal/process"
+	"github.com/trueweight/trueweight/internal/progress"
+	"github.com/trueweight/trueweight/suites"
+)
+
+const description = "Trueweight"
+
+// tree is the Ginkgo tree: a container for each topic, and an It for each spec. A process can run only one.
+type tree struct {
+	*Run
+	// launched means that Ginkgo's own output is not shown, so the log says what each spec does.
+	launched bool
+	// verdict is that of Finish.
+	verdict error
+
+	// Set in each process before its first spec.
+	job     job
+	control cluster.Control
+}
+
+// RunSpecs runs the plan as a Ginkgo suite, in a test.
+func (p *Plan) RunSpecs(ctx context.Context, test ginkgo.GinkgoTestingT, config types.SuiteConfig) {
+	p.FromSource = true
+	t := &tree{Run: &Run{Plan: p, log: progress.New(os.Stdout, p.Result.Started), out: os.Stdout}}
+	t.run(ctx, test, config)
+}
+
+// Refuse fails the suite with an error, in a way that Ginkgo prints once however many processes it runs.
+func Refuse(test ginkgo.GinkgoTestingT, err error) {
+	ginkgo.ReportBeforeSuite(func(ginkgo.Report) { must(err) })
+	ginkgo.RunSpecs(test, description)
+}
+
+// run interrupts Ginkgo when the context ends, so that the specs clean up.
+func (t *tree) run(ctx context.Context, test ginkgo.GinkgoTestingT, config types.SuiteConfig) {
+	selected, err := t.loadSuite()
+	if err == nil && config.FlakeAttempts > 1 {
+		err = errors.New("--flake-attempts would run a failed spec again, and a verdict rests on one attempt: leave it out")
+	}
+	if t.verdict = err; err != nil {
+		Refuse(test, err)
+		return
+	}
+	t.verdict = exit.With(exit.CannotRun, errors.New("interrupted")) // Until Finish says otherwise.
+	t.register(selected, config)
+	config.LabelFilter, config.FailOnEmpty = t.Result.Focus, true
+	// Ginkgo orders single specs by priority only when it may shuffle them.
+	config.RandomizeAllSpecs = true
+	left := t.narrow(selected, config)
+	alive, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+
+	ginkgo.SynchronizedBeforeSuite(func(ctx ginkgo.SpecContext) []byte {
+		if !left {
+			must(errors.New("none of the Trueweight specs is left after Ginkgo's filters"))
+		}
+		ginkgo.DeferCleanup(t.finish, ginkgo.NodeTimeout(3*cleanupTime))
+		var started job
+		must(InDir(t.Dir, func() (err error) { started, err = t.Start(ctx); return err }))
+		data, _ := json.Marshal(started) // The result has much the same in it.
+		return data
+	}, func(data []byte) {
+		must(json.Unmarshal(data, &t.job))
+		t.begin(alive, interrupt)
+	}, ginkgo.GracePeriod(cleanupTime))
+
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	stopWatching := context.AfterFunc(alive, process.InterruptSelf)
+	ginkgo.RunSpecs(test, description, config)
+	stopWatching()
+	t.hold(ctx)
+}
+
+// begin readies a process for its specs.
+func (t *tree) begin(alive context.Context, interrupt func()) {
+	if t.control = controlOf(t.job.Running); t.job.Type == cluster.Embedded {
+		// There a component that has died stays dead, so the specs may as well stop.
+		go func() {
+			for alive.Err() == nil && len(t.control.Deaths(alive)) == 0 {
+				time.Sleep(time.Second)
+			}
+			interrupt()
+		}()
+	}
+	if t.launched {
+		// Many processes share a few cores with the cluster. Each trades memory for CPU, and yields to the gateway, or it
+		// would cause the timeouts that it then reports.
+		runtime.GOMAXPROCS(1)
+		debug.SetGCPercent(300)
+		process.Yield()
+	}
+}
+
+// finish runs in the first process, once the others have ended. A failure of Start has been shown already.
+func (t *tree) finish(ctx ginkgo.SpecContext) {
+	if t.verdict = t.Finish(ctx); t.err == nil {
+		must(t.verdict)
+	}
+}
+
+// InDir does some work in another working folder.
+func InDir(dir string, work func() error) error {
+	here, err := os.Getwd()
+	if err == nil {
+		err = os.Chdir(dir)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(), os.Chdir(here))
+}
+
+func (t *tree) register(selected matrix.Suite, config types.SuiteConfig) {
+	var topics []string
+	byTopic := map[string][]suites.Spec{}
+	for _, spec := range t.suite {
+		if matrix.OnRequest(spec) && selected.Index(spec.ID) < 0 {
+			continue
+		}
+		if byTopic[spec.Topic] == nil {
+			topics = append(topics, spec.Topic)
+		}
+		byTopic[spec.Topic] = append(byTopic[spec.Topic], spec)
+	}
+	for _, topic := range topics {
+		ginkgo.Describe(topic, locationOf(byTopic[topic][0]), func() {
+			for _, spec := range byTopic[topic] {
+				ginkgo.It(spec.ID+": "+spec.Title, t.decorators(spec, config), func(ctx ginkgo.SpecContext) {
+					// A parallel Ginkgo of the user's would show a spec's progress only afterwards.
+					(&specRun{tree: t, spec: spec, quiet: !t.launched && config.ParallelTotal > 1}).body(ctx)
+				})
+			}
+		})
+	}
+}
+
+// narrow makes the focus that of exactly the specs that will run, and reports whether any will. Ginkgo's other filters
+// may leave some out, and the result must not claim those.
+func (t *tree) narrow(selected matrix.Suite, config types.SuiteConfig) bool {
+	reports := ginkgo.PreviewSpecs(description, config).SpecReports.WithState(types.SpecStatePassed)
+	var ids []string
+	for _, spec := range selected {
+		if slices.ContainsFunc(reports, func(r types.SpecReport) bool { return strings.HasPrefix(r.LeafNodeText, spec.ID+": ") }) {
+			ids = append(ids, spec.ID)
+		}
+	}
+	if len(ids) < len(selected) {
+		t.Result.Focus = strings.Join(ids, " || ")
+		t.Result.Command = t.command(&t.Result)
+	}
+	return len(ids) > 0
+}
+
+func (t *tree) decorators(spec suites.Spec, config types.SuiteConfig) []any {
+	decorators := []any{locationOf(spec), ginkgo.Label(spec.AllLabels()...), ginkgo.NodeTimeout(timeLimit(spec)), ginkgo.GracePeriod(cleanupTime)}
+	// Specs run in the suite's order, except that the long ones start first where several run at once.
+	priority := -t.suite.Index(spec.ID)
+	if runsAlone(spec, t.Result.Cell.Serial) {
+		decorators = append(decorators, ginkgo.Serial)
+	} else if config.ParallelTotal > 1 {
+		priority += spec.Seconds * len(t.suite)
+	}
+	if !config.RandomizeAllSpecs {
+		decorators = append(decorators, ginkgo.SpecPriority(priority))
+	}
+	return decorators
+}
+
+func runsAlone(spec suites.Spec, serialCell bool) bool {
+	return spec.Alone || spec.Disturbs || serialCell
+}
+
+// locationOf lets Ginkgo's reports and --focus-file refer to the spec's own file.
+func locationOf(spec suites.Spec) types.CodeLocation {
+	entry := reflect.ValueOf(spec.Run).Pointer()
+	file, line := runtime.FuncForPC(entry).FileLine(entry)
+	return types.CodeLocation{FileName: file, LineNumber: line}
+}
+
+func must(err error) {
+	if err != nil {
+		ginkgo.Fail(err.Error(), 1)
+	}
+}

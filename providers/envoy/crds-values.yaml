@@ -1,0 +1,1 @@
+crds: {envoyGateway: {enabled: true}, gatewayAPI: {enabled: false}}

@@ -1,0 +1,18 @@
+class: {name: envoy, controller: gateway.envoyproxy.io/gatewayclass-controller}
+features:
+  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, header-regex, route-status, separate-proxy, envoy-proxy, rule-policies]
+  # It reads these only as v1, and silently ignores them on older CRDs.
+  - {names: [TLSRoute], gatewayAPI: v1.5}
+  - {names: [TCPRoute, UDPRoute], gatewayAPI: v1.6}
+helm:
+  namespace: envoy-gateway-system
+  releases:
+    gateway-crds-helm: {name: eg-crds, values: crds-values.yaml}
+    gateway-helm: {name: eg, values: values.yaml}
+  policies: {HTTP: http-policy.yaml, UDP: udp-policy.yaml}
+  controller: {name: envoy-gateway, container: envoy-gateway, labels: {control-plane: envoy-gateway}}
+  # The controller deploys the proxy, beside itself, once the Gateway exists.
+  proxy:
+    name: envoy
+    container: envoy
+    labels: {gateway.envoyproxy.io/owning-gateway-namespace: gateway, gateway.envoyproxy.io/owning-gateway-name: trueweight}
