@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
+	"github.com/trueweight/trueweight/internal/apitest"
 	"github.com/trueweight/trueweight/internal/doctor"
 	"github.com/trueweight/trueweight/internal/manifest"
 )
@@ -23,7 +24,8 @@ const noStep = -1
 // Doctor gets only the manifests. The plugin is the real process, whose writes the API server validates.
 func TestDoctorReportsAStepExactlyWhenThePluginRefusesIt(t *testing.T) {
 	t.Parallel()
-	newRig(t, "{httpRoute: web}") // Without an API server it skips the whole test.
+	_, err := current()
+	apitest.Require(t, err)
 	const trials = 60
 	var refused, passed atomic.Int32
 	t.Cleanup(func() {

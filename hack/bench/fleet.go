@@ -66,7 +66,7 @@ spec:
       containers:
         - name: app
           image: %[3]s
-          args: [backend, --revision=v1]
+          args: [backend, --revision=v1, --app=bench]
           env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}, {name: GOMAXPROCS, value: "1"}]
           readinessProbe: {httpGet: {path: %[4]s, port: %[2]d}, timeoutSeconds: 10}
   strategy:
