@@ -57,7 +57,7 @@ func (e *exam) checkKong(c *canary, r *driven, g *gateway) {
 // checkRounding follows Kong, which gives each pod its Service's weight divided by the pods, rounded down but at least 1.
 func (e *exam) checkRounding(c *canary, r *driven, step int, weight int32, scale *rolloutsv1.SetCanaryScale) {
 	canaryPods, stablePods := c.pods(weight, scale)
-	if canaryPods <= 0 || stablePods <= 0 || len(r.sources) == 0 {
+	if canaryPods <= 0 || stablePods <= 0 || len(r.sources) == 0 || len(c.steps[step+1].Refusals) > 0 {
 		return
 	}
 	written, wanted := r.planned[step+1][r.sources[0].Index], float64(weight)/float64(c.maxWeight())

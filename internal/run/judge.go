@@ -17,7 +17,7 @@ import (
 
 // skip says why the spec cannot run on the cluster. The outcome is empty if it can.
 func (r *specRun) skip() outcome.Spec {
-	spec, t := r.spec, r.job.Target
+	spec, t := r.spec, r.Job.Target
 	notRun := func(format string, args ...any) outcome.Spec {
 		return outcome.Spec{Outcome: outcome.NotRun, Reason: fmt.Sprintf(format, args...)}
 	}
@@ -53,10 +53,10 @@ func (r *specRun) judged(ctx context.Context) outcome.Spec {
 		deaths = r.control.Deaths(ctx)
 	}
 	disturbances := slices.DeleteFunc(slices.Concat(deaths, r.stalls.beat(time.Now())), func(d outcome.Disturbance) bool { return !d.Overlaps(r.began) })
-	judged := judge(r.spec, r.observed, r.job.Cell, disturbances)
+	judged := judge(r.spec, r.observed, r.Job.Cell, disturbances)
 	// An interrupt is no finding, unless a failure came before it or a death caused it.
 	if r.observed.Reason == interruptedReason && judged.Outcome == outcome.Inconclusive && len(deaths) == 0 {
-		return judge(r.spec, outcome.Spec{Outcome: outcome.NotRun, Reason: interruptedReason}, r.job.Cell, nil)
+		return judge(r.spec, outcome.Spec{Outcome: outcome.NotRun, Reason: interruptedReason}, r.Job.Cell, nil)
 	}
 	judged.Seconds = time.Since(r.began).Round(time.Millisecond).Seconds()
 	return judged
@@ -73,7 +73,7 @@ func judge(spec suites.Spec, observed outcome.Spec, cell matrix.Cell, disturbanc
 
 // end records the spec's outcome, and prints it unless Ginkgo does.
 func (r *specRun) end(s outcome.Spec) outcome.Spec {
-	must(r.job.record(s))
+	must(r.Job.record(s))
 	switch {
 	case !r.launched:
 	case s.Outcome == outcome.Unsupported || s.Outcome == outcome.NotRun:

@@ -51,21 +51,21 @@ type Run struct {
 	held bool
 }
 
-// job is what each of Ginkgo's processes needs to know of a run that has started.
-type job struct {
+// Job is what each of Ginkgo's processes needs to know of a run that has started.
+type Job struct {
 	cluster.Running
 	Cell matrix.Cell
 	Dir  string
 }
 
 // Start makes the plan's cluster, and claims the folder for the result. Finish must follow, even after an error.
-func (r *Run) Start(ctx context.Context) (job, error) {
+func (r *Run) Start(ctx context.Context) (Job, error) {
 	r.err = exit.With(exit.CannotRun, r.start(ctx))
 	r.Result.Interrupted = ctx.Err() != nil
 	if r.err != nil {
-		return job{}, r.err
+		return Job{}, r.err
 	}
-	return job{r.running, r.Result.Cell, r.folder.Dir}, nil
+	return Job{r.running, r.Result.Cell, r.folder.Dir}, nil
 }
 
 func (r *Run) start(ctx context.Context) error {
@@ -116,7 +116,7 @@ func write(dir string, r *result.Result) error {
 }
 
 // record puts a spec's outcome in the result, which all of Ginkgo's processes write.
-func (j job) record(spec outcome.Spec) error {
+func (j Job) record(spec outcome.Spec) error {
 	lock := flock.New(filepath.Join(j.Dir, ".writing"))
 	if err := lock.Lock(); err != nil {
 		return err

@@ -47,16 +47,16 @@ type specRun struct {
 	details  string
 }
 
-func (r *specRun) dir() string { return filepath.Join(r.job.Dir, r.spec.ID) }
+func (r *specRun) dir() string { return filepath.Join(r.Job.Dir, r.spec.ID) }
 
 // body is the It. Ginkgo is told of the outcome that the result gets, so that the two always agree.
 func (r *specRun) body(ctx ginkgo.SpecContext) {
 	if skipped := r.skip(); skipped.Outcome != "" {
-		r.tellGinkgo(r.end(judge(r.spec, skipped, r.job.Cell, nil)))
+		r.tellGinkgo(r.end(judge(r.spec, skipped, r.Job.Cell, nil)))
 	}
 	// This stays if the process dies.
 	lost := outcome.Spec{Failures: []outcome.Failure{{Check: outcome.CheckWorker, Message: "wanted the spec to finish; its process ended first"}}}
-	must(r.job.record(judge(r.spec, lost, r.job.Cell, nil)))
+	must(r.Job.record(judge(r.spec, lost, r.Job.Cell, nil)))
 	if r.began = time.Now(); r.launched {
 		r.log.Printf("%s: started", r.spec.ID)
 	}
@@ -66,7 +66,7 @@ func (r *specRun) body(ctx ginkgo.SpecContext) {
 	ginkgo.DeferCleanup(r.cleanUp, ginkgo.NodeTimeout(cleanupTime))
 	must(os.MkdirAll(r.dir(), 0o755))
 	var err error
-	r.env, err = framework.New(ctx, r.spec.ID, r.job.Target, r.faults)
+	r.env, err = framework.New(ctx, r.spec.ID, r.Job.Target, r.faults)
 	must(err)
 	defer ctx.AttachProgressReporter(r.env.Progress)()
 	if !r.quiet {

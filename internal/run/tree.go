@@ -35,7 +35,7 @@ type tree struct {
 	verdict error
 
 	// Set in each process before its first spec.
-	job     job
+	Job     Job
 	control cluster.Control
 }
 
@@ -76,12 +76,12 @@ func (t *tree) run(ctx context.Context, test ginkgo.GinkgoTestingT, config types
 			must(errors.New("none of the Trueweight specs is left after Ginkgo's filters"))
 		}
 		ginkgo.DeferCleanup(t.finish, ginkgo.NodeTimeout(3*cleanupTime))
-		var started job
+		var started Job
 		must(InDir(t.Dir, func() (err error) { started, err = t.Start(ctx); return err }))
 		data, _ := json.Marshal(started) // The result has much the same in it.
 		return data
 	}, func(data []byte) {
-		must(json.Unmarshal(data, &t.job))
+		must(json.Unmarshal(data, &t.Job))
 		t.begin(alive, interrupt)
 	}, ginkgo.GracePeriod(cleanupTime))
 
@@ -94,7 +94,7 @@ func (t *tree) run(ctx context.Context, test ginkgo.GinkgoTestingT, config types
 
 // begin readies a process for its specs.
 func (t *tree) begin(alive context.Context, interrupt func()) {
-	if t.control = controlOf(t.job.Running); t.job.Type == cluster.Embedded {
+	if t.control = controlOf(t.Job.Running); t.Job.Type == cluster.Embedded {
 		// There a component that has died stays dead, so the specs may as well stop.
 		go func() {
 			for alive.Err() == nil && len(t.control.Deaths(alive)) == 0 {
