@@ -2,13 +2,8 @@
 package trueweight
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
-	"fmt"
 	"io/fs"
-	"slices"
-	"sync"
 )
 
 var (
@@ -17,7 +12,7 @@ var (
 	//go:embed deploy/rbac.yaml
 	rbac string
 	// No pattern can leave files out, so these spell each ending but _test.go. A test names any file that they miss.
-	//go:embed go.mod deploy/rbac*.yaml deploy/analysis.yaml deploy/gitops
+	//go:embed go.mod deploy/rbac*.yaml deploy/analysis.yaml deploy/gitops/*.yaml
 	//go:embed internal/*/*[^t].go internal/*/*[^s]t.go internal/*/*[^t]est.go internal/cluster/*.yaml
 	//go:embed internal/cluster/*/*[^t].go internal/cluster/*/*[^s]t.go
 	//go:embed providers/*[^t].go providers/*[^s]t.go providers/*[^e]st.go
@@ -42,27 +37,4 @@ func Files() fs.FS { return source }
 func DeployFile(name string) string {
 	content, _ := source.ReadFile("deploy/" + name)
 	return string(content)
-}
-
-// HarnessDigest identifies the code that produces verdicts. It is the same on every platform, and a change to
-// matrix.yaml, docs, tests or the code that only reads results leaves it as it is.
-func HarnessDigest() string { return harnessDigest() }
-
-var harnessDigest = sync.OnceValue(func() string { return digest(source) })
-
-func digest(files fs.FS) string {
-	noVerdicts := []string{"internal/apitest", "internal/cli", "internal/doctor", "internal/fixtures", "internal/gate", "internal/report"}
-	hash := sha256.New()
-	// Embedded files cannot fail to be read.
-	_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, _ error) error {
-		switch {
-		case slices.Contains(noVerdicts, path):
-			return fs.SkipDir
-		case !entry.IsDir():
-			content, _ := fs.ReadFile(files, path)
-			_, _ = fmt.Fprintf(hash, "%s %x\n", path, sha256.Sum256(content))
-		}
-		return nil
-	})
-	return hex.EncodeToString(hash.Sum(nil))
 }

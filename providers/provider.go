@@ -45,6 +45,17 @@ func ProxyPort(provider Provider, listener Listener) int32 {
 	return listener.Port
 }
 
+// Tuned is a Provider that does not run its gateway just as upstream ships it.
+type Tuned interface {
+	ChangedSettings() []ChangedSetting
+}
+
+// ChangedSetting is a departure from upstream's defaults that could change a verdict.
+type ChangedSetting struct {
+	Setting string `yaml:"setting" json:"setting"`
+	Reason  string `yaml:"reason" json:"reason"`
+}
+
 // Metered is a Provider whose own metrics tell a canary's answers from stable's. On any other, the analysis specs use the app's.
 type Metered interface {
 	Metrics() Metrics

@@ -25,6 +25,9 @@ func ValuesOf(provider Provider, cell Cell) ValuesData {
 	return ValuesData{Programs: cell.Release.Programs, Experimental: cell.Channel == Experimental, Listeners: Listeners(Features(provider, cell))}
 }
 
+// ChartSince reports whether the chart is that minor version or later.
+func (d ValuesData) ChartSince(minor string) bool { return AtLeast(d.ChartVersion, minor) }
+
 // KeyPair is a certificate and its key, in PEM.
 type KeyPair struct{ Certificate, Key string }
 

@@ -6,7 +6,7 @@ import (
 )
 
 func core() []Spec {
-	labels := []string{outcome.CoreLabel}
+	labels, timed := []string{outcome.CoreLabel}, []string{outcome.CoreLabel, outcome.TimedLabel}
 	return []Spec{
 		{
 			ID: "canary", Topic: "Canary", Labels: labels, Seconds: 45,
@@ -25,28 +25,31 @@ func core() []Spec {
 			},
 		},
 		{
-			ID: "abort", Topic: "Abort", Labels: labels, Seconds: 35,
-			Title: "An abort returns all traffic to stable, and it stays there once the canary's pods are gone",
+			ID: "abort", Topic: "Abort", Labels: timed, Seconds: 35,
+			Title: "An abort promptly returns all traffic to stable, and it stays there once the canary's pods are gone",
 			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				startCanary(e, 50)
 				app.Abort()
 				app.ExpectAborted()
+				app.Route.Probe.ExpectPrompt()
+				e.ExpectPromptEdit()
 				app.AwaitGone("v2")
 				app.ExpectSplit(app.Split(0))
 				app.ExpectClean()
 			},
 		},
 		{
-			ID: "rollback-mid-canary", Topic: "Rollback", Labels: labels, Seconds: 35,
-			Title: "Going back to the stable revision mid-canary returns all traffic to it",
+			ID: "rollback-mid-canary", Topic: "Rollback", Labels: timed, Seconds: 35,
+			Title: "Going back to the stable revision mid-canary promptly returns all traffic to it",
 			Run: func(e *framework.Env) {
 				app := e.App
 				app.MarkCanaryService()
 				startCanary(e, 20)
 				app.Deploy("v1")
 				app.ExpectHealthy()
+				app.Route.Probe.ExpectPrompt()
 				app.AwaitGone("v2")
 				app.ExpectClean()
 			},

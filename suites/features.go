@@ -23,7 +23,7 @@ func UserFeatures() []UserFeature {
 			promote-slow-endpoints weight-scaled-away new-revision-while-writes-fail empty-canary-at-full-weight core-group stale-status-entry
 			route-never-accepted stable-service-as-parent canary-scaled-to-nothing node-lost third-revision-short-of-pods`),
 		row("Abort", `abort outage-after-abort abort-then-retry failed-analysis abort-stable-pod-unready abort-in-a-wave abort-ahead-of-the-controller
-			every-way-back route-deleted abort-loop pods-exit-at-once`),
+			every-way-back route-deleted abort-loop pods-exit-at-once default-delays`),
 		row("Stopping a canary with kubectl", "stopped-by-hand stopped-by-hand-plugin-killed aborted-then-edited"),
 		row("Rollback", "rollback-mid-canary rollback-after-promotion rollback-window rollback-window-short-of-pods every-way-back"),
 		row("Weights of 1% and less", "one-percent fine-weights one-percent-on-ten-pods one-percent-on-ten-pods-scaled oversized-weights"),

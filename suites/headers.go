@@ -9,6 +9,7 @@ import (
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
+	"github.com/trueweight/trueweight/suites/outcome"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
 
@@ -17,7 +18,7 @@ func headers() []Spec {
 	return []Spec{
 		{
 			// Removing one of two header rules can stall a whole gateway, which would fail the specs beside it.
-			ID: "header-lifecycle", Topic: topic, Alone: true, Seconds: 50,
+			ID: "header-lifecycle", Topic: topic, Labels: []string{outcome.TimedLabel}, Alone: true, Seconds: 50,
 			Title: "Two header routes reach only the canary at any weight, and removing one harms neither the other, a rule added since, nor a neighbour's edit",
 			Run:   headerLifecycle,
 		},
@@ -94,6 +95,7 @@ func headerLifecycle(e *framework.Env) {
 	app.Promote()
 	app.AwaitPause()
 	a.ExpectSplit(app.Split(30))
+	a.ExpectPrompt()
 	e.Act("put a rule in front of a neighbour's")
 	e.SameHost.Edit(func(live *gatewayv1.HTTPRoute) {
 		live.Spec.Rules = slices.Insert(live.Spec.Rules, 0, framework.Rule("/inserted", framework.Ref(framework.HTTPRoute, e.Neighbour.Name, 1)))

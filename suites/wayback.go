@@ -5,12 +5,18 @@ import (
 
 	"github.com/trueweight/trueweight/suites/backend"
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // wayBack is about aborts and rollbacks under the conditions that have blocked them.
 func wayBack() []Spec {
 	const topic = "The way back"
 	return []Spec{
+		{
+			ID: "default-delays", Topic: topic, Labels: []string{outcome.TimedLabel}, Seconds: 115,
+			Title: "With the controller's own scale-down delays of 30 s, an abort is prompt and holds up no neighbour, and a retry is promoted",
+			Run:   defaultDelays,
+		},
 		{
 			ID: "abort-dynamic-scale", Topic: topic, Unsafe: emptiesBackend, Seconds: 40,
 			Title: "With dynamicStableScale, an abort at weight 100 brings stable's pods back before their traffic",
@@ -54,7 +60,7 @@ func wayBack() []Spec {
 			},
 		},
 		{
-			ID: "abort-header-step-first", Topic: topic, Seconds: 35,
+			ID: "abort-header-step-first", Topic: topic, Labels: []string{outcome.TimedLabel}, Seconds: 35,
 			Title: "An abort removes a header rule for good, although it returns the Rollout to the step that sets it",
 			Run: func(e *framework.Env) {
 				app := e.App
@@ -67,6 +73,7 @@ func wayBack() []Spec {
 				app.Abort()
 				app.ExpectAborted()
 				testers.ExpectSplit(app.Split(0))
+				testers.ExpectPrompt()
 				app.ExpectClean()
 				app.ExpectNoWrites(func() { app.AwaitGone("v2"); app.Reconcile() })
 			},
@@ -95,6 +102,24 @@ func wayBack() []Spec {
 			},
 		},
 	}
+}
+
+func defaultDelays(e *framework.Env) {
+	app := e.App
+	app.MarkCanaryService()
+	app.Strategy.ScaleDownDelaySeconds, app.Strategy.AbortScaleDownDelaySeconds = nil, nil
+	startCanary(e, 50)
+	app.Abort()
+	app.ExpectAborted()
+	app.Route.Probe.ExpectPrompt()
+	e.ExpectPromptEdit()
+	app.AwaitGone("v2")
+	app.Retry()
+	app.ExpectPaused(50)
+	app.Promote()
+	app.ExpectHealthy()
+	app.AwaitGone("v1")
+	app.ExpectClean()
 }
 
 func testerStep() framework.Step {

@@ -44,6 +44,12 @@ var rounds = [][]mutant{
 		{"edits-overwritten", "second-writer", "neighbour-objects", "to keep the rule"},
 		{"unknown-fields-dropped", "unknown-fields", "kept-fields", "no futureField"},
 	},
+	// These have the machine to themselves, since a busy one would put their lateness in doubt.
+	{
+		{"slow-abort", "abort", "promptness", `wanted "abort" to reach clients`},
+		{"slow-rollback", "rollback-mid-canary", "promptness", `wanted "roll back to v1" to reach clients`},
+		{"slow-header-removal", "header-lifecycle", "promptness", `wanted "promote (group a)" to reach clients`},
+	},
 	// Beside other specs' changes, a gateway that batches them might never serve the broken route.
 	{{"brief-outage", "canary", "failed-requests", `after "promote"`}},
 }

@@ -44,7 +44,7 @@ func (w workplace) record(cell matrix.Cell) string {
 	subject, err := run.SubjectOf(nil, "plugin")
 	w.Expect(err).NotTo(HaveOccurred())
 	r := fixtures.Passing(cell)
-	r.PluginSHA256, r.HarnessDigest = subject.PluginSHA256, subject.HarnessDigest
+	r.PluginSHA256, r.PluginSource, r.HarnessDigest = subject.PluginSHA256, subject.PluginSource, subject.Harness(r.Cell, r.Cluster)
 	r.Specs[0].ID, r.Specs[1].ID = "made-up", "made-up-too"
 	for _, id := range subject.Specs {
 		r.Specs = append(r.Specs, outcome.Spec{ID: id, Topic: "Suite", Outcome: outcome.Pass})
@@ -91,7 +91,7 @@ func TestMatrixCommand(t *testing.T) {
 
 func TestSpecsCommand(t *testing.T) {
 	w := newWorkplace(t)
-	w.Expect(w.run(exit.Passed, "specs --focus abort")).To(MatchRegexp(`^ID +OTHER LABELS\nabort +core features topic-abort\n$`))
+	w.Expect(w.run(exit.Passed, "specs --focus abort")).To(MatchRegexp(`^ID +OTHER LABELS\nabort +core features timed topic-abort\n$`))
 	w.Expect(w.run(exit.Passed, "specs")).To(ContainSubstring("\nsoak "))
 }
 

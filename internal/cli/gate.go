@@ -26,12 +26,12 @@ this harness and the cell's versions. Every provider of the matrix must have a r
 In a matrix of your own, a required cell may run only a focus, or a rehearsal of your manifests.
 A waiver in the matrix excuses a provider's lack of results until it expires, but never a failure.
 
-Every attempt counts. A failure stands until the plugin, the harness or a component that ran has
+Every attempt counts. A failure stands until the plugin's source or a component that ran has
 changed, or an entry under setAside in the matrix names the attempt and gives a reason.`,
 		Example: `  trueweight matrix run --required && trueweight gate
   trueweight gate --plugin dist/gatewayapi-plugin-linux-amd64 downloaded/`,
 	}
-	source, paths := matrixFlags(cmd), resultsFlag(cmd)
+	source, paths, history := matrixFlags(cmd), resultsFlag(cmd), historyFlag(cmd)
 	plugin := cmd.Flags().String("plugin", "", "the plugin `binary` to release (default: the one beside trueweight)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		m, err := source.Open()
@@ -50,7 +50,11 @@ changed, or an entry under setAside in the matrix names the attempt and gives a 
 		if err != nil {
 			return err
 		}
-		verdicts, err := gate.Judge(m, subject, results, time.Now())
+		earlier, err := history(results)
+		if err != nil {
+			return err
+		}
+		verdicts, err := gate.Judge(m, subject, append(earlier, results...), time.Now())
 		if err != nil {
 			return err
 		}
@@ -69,7 +73,7 @@ func readEvidence(cmd *cobra.Command, paths []string, named bool) ([]*result.Res
 	const remedy = "`trueweight matrix run --required` makes the results"
 	var results []*result.Result
 	for _, path := range paths {
-		found, err := result.ReadAll(path)
+		found, err := result.ReadAttempts(path)
 		switch absent := errors.Is(err, fs.ErrNotExist); {
 		case absent && named:
 			return nil, fmt.Errorf("%w: check the path; %s", err, remedy)
@@ -101,6 +105,9 @@ func describeVerdicts(verdicts []gate.Verdict) string {
 		}
 		for _, caveat := range v.Caveats {
 			detail("caveat: %s", caveat)
+		}
+		if v.Changed != "" {
+			detail("changed settings: %s", v.Changed)
 		}
 	}
 	if len(standing) > 0 {

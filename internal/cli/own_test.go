@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -80,7 +81,7 @@ func (w workplace) recordSubset(but int) {
 	subject, err := run.SubjectOf(m, "plugin", cells...)
 	w.Expect(err).NotTo(HaveOccurred())
 	r, subset := fixtures.Passing(cells[0]), subject.Subsets[cells[0].ID()]
-	r.PluginSHA256, r.HarnessDigest, r.ManifestsSHA256, r.Focus, r.Specs = subject.PluginSHA256, subject.HarnessDigest, subset.ManifestsSHA256, cells[0].Focus, nil
+	r.PluginSHA256, r.HarnessDigest, r.ManifestsSHA256, r.Focus, r.Specs = subject.PluginSHA256, subject.Harness(r.Cell, r.Cluster), subset.ManifestsSHA256, cells[0].Focus, nil
 	for _, id := range subset.Specs[:len(subset.Specs)-but] {
 		r.Specs = append(r.Specs, outcome.Spec{ID: id, Topic: "Suite", Outcome: outcome.Pass})
 	}
@@ -106,4 +107,22 @@ func TestATeamGatesOnItsOwnSubset(t *testing.T) {
 	w.run(exit.Passed, gate)
 	w.write("shop.yaml", strings.Replace(shop, "setWeight: 50", "setWeight: 60", 1))
 	w.Expect(w.run(exit.Failed, gate)).To(ContainSubstring("it rehearsed manifests"))
+
+	misspelt := strings.NewReplacer("gatewayAPI", "gatwayAPI", "checkout", "basket").Replace(shop)
+	w.write("shop.yaml", shop+"\n---\n"+misspelt[strings.LastIndex(misspelt[:strings.Index(misspelt, "kind: Rollout")], "apiVersion"):])
+	w.Expect(w.run(exit.Usage, gate)).To(ContainSubstring("Rollout shop/basket: its settings are not under"))
+}
+
+func TestAnEditToTheManifestsLiftsNoFailureOfTheirRehearsal(t *testing.T) {
+	text := read(t, released(t, "matrix.yaml"))
+	w, shop := newTeam(t)
+	w.write("m.yaml", teamMatrix(text, "rehearse: {files: [shop.yaml]}"))
+	w.recordSubset(0)
+	stored, err := result.ReadAll("results")
+	w.Expect(err).NotTo(HaveOccurred())
+	stored[0].Started = stored[0].Started.Add(-time.Hour)
+	w.Expect(result.Write("results/earlier/result.json", fixtures.Fail(stored[0]))).To(Succeed())
+	w.write("shop.yaml", strings.Replace(shop, "setWeight: 50", "setWeight: 60", 1))
+	w.recordSubset(0)
+	w.Expect(w.run(exit.Failed, "gate --matrix m.yaml --plugin plugin")).To(ContainSubstring(stored[0].Attempt()))
 }

@@ -30,7 +30,7 @@ the exit status: that is the gate's job.`,
 		Args: cobra.ArbitraryArgs,
 	}
 	var to reportOutputs
-	source, paths, flags := matrixFlags(cmd), resultsFlag(cmd), cmd.Flags()
+	source, paths, history, flags := matrixFlags(cmd), resultsFlag(cmd), historyFlag(cmd), cmd.Flags()
 	previous := flags.StringArray("previous", nil, "name the regressions since the results in this `directory`")
 	flags.StringVar(&to.markdown, "markdown", "", "write the table to this Markdown `file`")
 	flags.StringVar(&to.site, "site", "", "write the HTML site, its badges and its JSON into this `directory`")
@@ -42,7 +42,7 @@ the exit status: that is the gate's job.`,
 		if err != nil {
 			return err
 		}
-		merged, err := mergeResults(m, paths(args), *previous)
+		merged, err := mergeResults(m, paths(args), *previous, history)
 		if err != nil {
 			return err
 		}
@@ -53,8 +53,8 @@ the exit status: that is the gate's job.`,
 	return cmd
 }
 
-func mergeResults(m *matrix.Matrix, paths, previousPaths []string) (*report.Report, error) {
-	results, err := result.ReadAll(paths...)
+func mergeResults(m *matrix.Matrix, paths, previousPaths []string, history func([]*result.Result) ([]*result.Result, error)) (*report.Report, error) {
+	results, err := result.ReadAttempts(paths...)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%w: `trueweight matrix run` makes the results", err)
 	}
@@ -69,6 +69,17 @@ func mergeResults(m *matrix.Matrix, paths, previousPaths []string) (*report.Repo
 	if err != nil {
 		return nil, fmt.Errorf("--previous: %w", err)
 	}
+	earlier, err := history(results)
+	if err != nil {
+		return nil, err
+	}
+	if len(previousPaths) == 0 {
+		previous = earlier
+	}
+	// A cell that left no result this time must not show an old one.
+	results = append(slices.DeleteFunc(slices.Clone(earlier), func(old *result.Result) bool {
+		return !slices.ContainsFunc(results, func(r *result.Result) bool { return r.Cell.ID() == old.Cell.ID() })
+	}), results...)
 	var features []report.Feature
 	for _, feature := range suites.UserFeatures() {
 		features = append(features, report.Feature(feature))
@@ -111,6 +122,9 @@ func (to reportOutputs) write(cmd *cobra.Command, merged *report.Report) error {
 	cmd.Println("cells:", merged.Tally())
 	for _, regression := range merged.Regressions {
 		cmd.Println("regression:", regression)
+	}
+	for _, proposal := range merged.Proposals {
+		cmd.Println("proposal:", proposal)
 	}
 	return nil
 }

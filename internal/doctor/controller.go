@@ -115,7 +115,7 @@ func (e *exam) checkRegistration(architectures []string) {
 		e.checkLocation(object, plugins[i].Location, architectures)
 		return
 	}
-	if i := slices.IndexFunc(plugins, func(p registration) bool { return resemblesThePlugin(p.Name + p.Location) }); i >= 0 {
+	if i := slices.IndexFunc(plugins, func(p registration) bool { return manifest.ResemblesThePlugin(p.Name + p.Location) }); i >= 0 {
 		e.add(Error, "plugin-misnamed", object, fmt.Sprintf("the plugin is registered as %q, but it reads only the settings under %q", plugins[i].Name, config.PluginName),
 			fmt.Sprintf("name it %s here and in every Rollout, then restart the controller", config.PluginName))
 		return

@@ -121,7 +121,7 @@ func (e *exam) checkAbandonedRoutes() {
 		changers := plugin.ChangedBy(r.whole)
 		for _, key := range changers {
 			rollout, exists := e.byName[address{manifest.Rollout, key.Namespace, key.Name}]
-			if e.covers(manifest.Rollout, key.Namespace) && (!exists || !meansThePlugin(rollout)) {
+			if e.covers(manifest.Rollout, key.Namespace) && (!exists || !rollout.MeansThePlugin()) {
 				e.names = sets.New(key.Namespace, key.Name)
 				e.add(Warning, "route-abandoned", r.object(),
 					fmt.Sprintf("it still has the canary of Rollout %s, which has been deleted or no longer uses the plugin", key), remedy)

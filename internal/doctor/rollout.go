@@ -2,11 +2,9 @@ package doctor
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -52,7 +50,7 @@ func (c *canary) maxWeight() int32 {
 // findCanaries chooses the Rollouts to examine.
 func (e *exam) findCanaries() {
 	for _, o := range e.byKind[manifest.Rollout] {
-		if e.Namespace != "" && o.GetNamespace() != e.Namespace || o.GetName() != e.Rollout && (e.Rollout != "" || !meansThePlugin(o)) {
+		if e.Namespace != "" && o.GetNamespace() != e.Namespace || o.GetName() != e.Rollout && (e.Rollout != "" || !o.MeansThePlugin()) {
 			continue
 		}
 		e.Rollouts = append(e.Rollouts, o.GetNamespace()+"/"+o.GetName())
@@ -68,19 +66,6 @@ func (e *exam) findCanaries() {
 func writtenStrategy(rollout manifest.Object) map[string]any {
 	strategy, _, _ := unstructured.NestedMap(rollout.Object, "spec", "strategy")
 	return strategy
-}
-
-// meansThePlugin is true also where the plugin's name is misspelt, or in the wrong place.
-func meansThePlugin(rollout manifest.Object) bool {
-	strategy := writtenStrategy(rollout)
-	plugins, _, _ := unstructured.NestedMap(strategy, "canary", "trafficRouting", "plugins")
-	text, _ := json.Marshal(strategy) // It was decoded from JSON.
-	return slices.ContainsFunc(slices.Collect(maps.Keys(plugins)), resemblesThePlugin) || strings.Contains(string(text), config.PluginName)
-}
-
-func resemblesThePlugin(text string) bool {
-	text = strings.ToLower(text)
-	return strings.Contains(text, "gateway") || strings.Contains(text, "trueweight")
 }
 
 // checkSpec reports a Rollout that the controller will not act on.

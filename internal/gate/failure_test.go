@@ -117,6 +117,11 @@ func TestWhatLiftsAFailure(t *testing.T) {
 			})
 			h.edit("v3.6.17", "v3.6.18")
 		}},
+		"a new harness": {gate.Failed, func(h *history) { h.run(fails, func(r *result.Result) { r.HarnessDigest = "old" }); h.run() }},
+		"a new tag": {gate.Failed, func(h *history) {
+			h.run(fails, func(r *result.Result) { r.PluginSHA256, r.PluginSource = "untagged", fixtures.Source })
+			h.run()
+		}},
 		"a respelt pin":        {gate.Failed, func(h *history) { h.run(fails); h.edit("{beta: 2.0.0}", "{beta: v2.0}") }},
 		"a respelt image":      {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("nodeImage: node", "nodeImage: docker.io/library/node") }},
 		"a chart's mirror":     {gate.Failed, func(h *history) { h.run(onKind, fails); h.edit("charts.example", "mirror.example") }},
@@ -131,7 +136,6 @@ func TestWhatLiftsAFailure(t *testing.T) {
 		}},
 
 		"a new plugin":         {gate.Passed, func(h *history) { h.run(fails, func(r *result.Result) { r.PluginSHA256 = "old" }); h.run() }},
-		"a new harness":        {gate.Passed, func(h *history) { h.run(fails, func(r *result.Result) { r.HarnessDigest = "old" }); h.run() }},
 		"a new build":          {gate.Passed, func(h *history) { h.run(fails); h.run(rebuilt) }},
 		"a new pin":            {gate.Waived, func(h *history) { h.run(fails); h.edit("v3.6.17", "v3.6.18") }},
 		"a new chart, on kind": {gate.Waived, func(h *history) { h.run(onKind, fails); h.edit("2.43.0", "2.44.0") }},

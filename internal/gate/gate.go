@@ -30,6 +30,8 @@ type Verdict struct {
 	Reason string
 	// Caveats say how what passed differs from what its makers ship.
 	Caveats []string
+	// Changed names the settings that were not upstream's defaults.
+	Changed string
 	// Failures are the attempts whose failure still counts.
 	Failures result.Attempts
 	// SetAside describes the cell's attempts that the matrix sets aside.
@@ -98,7 +100,7 @@ func judgeCell(cell matrix.Cell, attempts result.Attempts) Verdict {
 	if cell.Focus != "" {
 		reason += fmt.Sprintf("; the matrix requires only %q", cell.Focus)
 	}
-	return Verdict{Status: Passed, Reason: reason, Caveats: r.Caveats()}
+	return Verdict{Status: Passed, Reason: reason, Caveats: r.Caveats(), Changed: r.Changed()}
 }
 
 func setAside(m *matrix.Matrix, cell matrix.Cell, results []*result.Result) []string {

@@ -15,7 +15,7 @@ import (
 
 func judge(t *testing.T, m *matrix.Matrix, results ...*result.Result) []gate.Verdict {
 	t.Helper()
-	subject := result.Subject{PluginSHA256: fixtures.Plugin, HarnessDigest: fixtures.Harness, Specs: fixtures.Specs}
+	subject := fixtures.Subject()
 	subject.Optional = func(matrix.Cell) []string { return []string{"mirror"} }
 	verdicts, err := gate.Judge(m, subject, results, fixtures.Now)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())

@@ -24,7 +24,7 @@ func TestTheFolderOfSixRealRuns(t *testing.T) {
 	slices.SortFunc(runs, func(a, b *result.Result) int { return a.Started.Compare(b.Started) })
 	text, err := os.ReadFile("testdata/matrix.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
-	subject := result.Subject{PluginSHA256: runs[0].PluginSHA256, HarnessDigest: runs[0].HarnessDigest}
+	subject := runs[0].Subject()
 	verdict := func(runs []*result.Result, edits ...string) gate.Verdict {
 		m, err := matrix.Parse("matrix.yaml", []byte(strings.NewReplacer(edits...).Replace(string(text))))
 		g.Expect(err).NotTo(HaveOccurred())

@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -112,6 +113,12 @@ func TestFolders(t *testing.T) {
 	g.Expect(describe(objects)).To(Equal([]string{
 		"link/a.yaml:1 Service default/web", "link/edge/b.YML:1 HTTPRoute edge/web", "link/edge/b.YML:5 GatewayClass public",
 	}))
+
+	write("shared/c.yaml", strings.Replace(service, "web", "linked", 1))
+	g.Expect(errors.Join(os.Symlink("../shared", "apps/more"), os.Symlink("../apps", "shared/loop"))).To(Succeed())
+	objects, err = manifest.Read([]string{"apps"}, nil, "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(describe(objects)).To(And(HaveLen(4), ContainElement("apps/more/c.yaml:1 Service default/linked")))
 
 	write("apps/edge/kustomization.yaml", "namePrefix: prod-\n")
 	g.Expect(manifest.Read([]string{"."}, nil, "")).Error().To(MatchError(MatchRegexp("^apps/edge/kustomization.yaml: .*kustomize build")))

@@ -61,7 +61,7 @@ func (r *reader) readPath(path string, stdin io.Reader) error {
 	if !info.IsDir() {
 		return r.readFile(path)
 	}
-	names, err := filesIn(path)
+	names, err := filesIn(path, map[string]bool{})
 	for i := 0; err == nil && i < len(names); i++ {
 		err = r.readFile(names[i])
 	}
@@ -76,25 +76,37 @@ var renderers = map[string]string{
 	"Kustomization":      "kustomize build",
 }
 
-func filesIn(folder string) ([]string, error) {
-	var names []string
-	// The separator makes the walk follow a folder that is itself a link.
-	root := filepath.Clean(folder) + string(filepath.Separator)
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == root {
-			return err
+// filesIn follows links. Each folder is read once, however many ways lead to it.
+func filesIn(folder string, seen map[string]bool) (names []string, err error) {
+	resolved, err := filepath.EvalSymlinks(folder)
+	if err == nil {
+		resolved, err = filepath.Abs(resolved)
+	}
+	if err != nil || seen[resolved] {
+		return nil, err
+	}
+	seen[resolved] = true
+	entries, err := os.ReadDir(folder)
+	for i := 0; err == nil && i < len(entries); i++ {
+		name := entries[i].Name()
+		if strings.HasPrefix(name, ".") {
+			continue
 		}
-		switch hidden := strings.HasPrefix(entry.Name(), "."); {
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case hidden || entry.IsDir():
-		case renderers[entry.Name()] != "":
-			return fmt.Errorf("%s: the files beside it are not yet what is applied: pipe the output of `%s` to -f -", path, renderers[entry.Name()])
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		path := filepath.Join(folder, name)
+		var info fs.FileInfo
+		switch info, err = os.Stat(path); {
+		case err != nil:
+			err = fmt.Errorf("%w: it may hold manifests, so mend or remove it", err)
+		case info.IsDir():
+			var below []string
+			below, err = filesIn(path, seen)
+			names = append(names, below...)
+		case renderers[name] != "":
+			err = fmt.Errorf("%s: the files beside it are not yet what is applied: pipe the output of `%s` to -f -", path, renderers[name])
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			names = append(names, path)
 		}
-		return nil
-	})
+	}
 	return names, err
 }
 

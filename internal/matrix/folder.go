@@ -26,9 +26,10 @@ type folder struct {
 	GatewayClass providers.Class `yaml:"class"`
 	Rules        []featureRule   `yaml:"features"`
 	// PortOffset is what the proxy adds to each listener's port.
-	PortOffset int               `yaml:"portOffset"`
-	Charts     providers.Helm    `yaml:"helm"`
-	Meter      providers.Metrics `yaml:"metrics"`
+	PortOffset int                        `yaml:"portOffset"`
+	Charts     providers.Helm             `yaml:"helm"`
+	Meter      providers.Metrics          `yaml:"metrics"`
+	Changed    []providers.ChangedSetting `yaml:"changedSettings"`
 	// Releases are for a provider that the matrix does not list.
 	Releases []providers.GatewayRelease `yaml:"releases"`
 }
@@ -42,7 +43,7 @@ type featureRule struct {
 	Channel    providers.Channel `yaml:"channel"`
 }
 
-// folderProvider implements providers.Provider, PortMapper and Metered.
+// folderProvider implements providers.Provider, PortMapper, Tuned and Metered.
 type folderProvider struct {
 	folder
 	providers.Processes
@@ -53,6 +54,8 @@ func (p folderProvider) Name() string               { return p.name }
 func (p folderProvider) Class() providers.Class     { return p.GatewayClass }
 func (p folderProvider) Helm() providers.Helm       { return p.Charts }
 func (p folderProvider) Metrics() providers.Metrics { return p.Meter }
+
+func (p folderProvider) ChangedSettings() []providers.ChangedSetting { return p.Changed }
 
 func (p folderProvider) ProxyPort(l providers.Listener) int32 { return l.Port + int32(p.PortOffset) }
 
@@ -139,6 +142,10 @@ func (c *checker) folder(f *folder, content func(key, name string) string) {
 	c.present("helm.namespace", helm.Namespace)
 	for i := range f.Rules {
 		c.featureRule(fmt.Sprintf("features[%d]", i), &f.Rules[i])
+	}
+	for i, changed := range f.Changed {
+		c.present(fmt.Sprintf("changedSettings[%d].setting", i), changed.Setting)
+		c.present(fmt.Sprintf("changedSettings[%d].reason", i), changed.Reason)
 	}
 	for chart, release := range helm.Releases {
 		release.Name, release.Values = cmp.Or(release.Name, chart), content("helm.releases."+chart+".values", release.Values)

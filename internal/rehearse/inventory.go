@@ -23,7 +23,7 @@ type key = types.NamespacedName
 
 // Inventory is a user's manifests, sorted by what a rehearsal does with them.
 type Inventory struct {
-	// Rollouts are those that use the plugin.
+	// Rollouts are those that are meant to use the plugin.
 	Rollouts []Rollout
 
 	objects   manifest.Objects
@@ -73,8 +73,11 @@ func (inv *Inventory) add(object manifest.Object) (err error) {
 	switch kind := object.GroupKind(); {
 	case kind == manifest.Rollout:
 		rollout, err := manifest.Decode[rolloutsv1.Rollout](object)
-		if err == nil && usesPlugin(rollout) {
+		if err == nil && object.MeansThePlugin() {
 			cfg, err := config.FromRollout(rollout)
+			if !usesPlugin(rollout) {
+				err = fmt.Errorf("its settings are not under strategy.canary.trafficRouting.plugins as %q: correct the key", config.PluginName)
+			}
 			inv.Rollouts = append(inv.Rollouts, Rollout{rollout, object.Source, cfg, err})
 		}
 		return err

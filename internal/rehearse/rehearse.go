@@ -1,5 +1,4 @@
 // Package rehearse makes a spec of each of a user's Rollouts, which the suite's own runner and judge then take.
-// Package adapt decides what runs, and package derive which requests are sent.
 package rehearse
 
 import (

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/outcome"
 )
 
@@ -15,30 +16,32 @@ type (
 		Version     int              `json:"version"`
 		Cells       []jsonCell       `json:"cells"`
 		Regressions []jsonRegression `json:"regressions"`
+		Proposals   []string         `json:"proposals,omitempty"`
 		Waivers     []Waiver         `json:"waivers"`
 		SetAside    []SetAside       `json:"setAside,omitempty"`
 	}
 	jsonCell struct {
-		ID              string             `json:"id"`
-		Provider        string             `json:"provider"`
-		ProviderVersion string             `json:"providerVersion"`
-		GatewayAPI      string             `json:"gatewayAPI"`
-		Channel         string             `json:"channel"`
-		Rollouts        string             `json:"rollouts"`
-		Kubernetes      string             `json:"kubernetes"`
-		Required        bool               `json:"required"`
-		Outcome         outcome.Outcome    `json:"outcome"`
-		Summary         string             `json:"summary"`
-		Outdated        string             `json:"outdated,omitempty"`
-		Focus           string             `json:"focus,omitempty"`
-		Cluster         string             `json:"cluster,omitempty"`
-		Attempt         string             `json:"attempt,omitempty"`
-		Date            string             `json:"date,omitempty"`
-		Plugin          string             `json:"plugin,omitempty"`
-		PluginSHA256    string             `json:"pluginSHA256,omitempty"`
-		Command         string             `json:"command"`
-		Components      []result.Component `json:"components,omitempty"`
-		Specs           []jsonSpec         `json:"specs,omitempty"`
+		ID              string                     `json:"id"`
+		Provider        string                     `json:"provider"`
+		ProviderVersion string                     `json:"providerVersion"`
+		GatewayAPI      string                     `json:"gatewayAPI"`
+		Channel         string                     `json:"channel"`
+		Rollouts        string                     `json:"rollouts"`
+		Kubernetes      string                     `json:"kubernetes"`
+		Required        bool                       `json:"required"`
+		Outcome         outcome.Outcome            `json:"outcome"`
+		Summary         string                     `json:"summary"`
+		Outdated        string                     `json:"outdated,omitempty"`
+		Focus           string                     `json:"focus,omitempty"`
+		Cluster         string                     `json:"cluster,omitempty"`
+		Attempt         string                     `json:"attempt,omitempty"`
+		Date            string                     `json:"date,omitempty"`
+		Plugin          string                     `json:"plugin,omitempty"`
+		PluginSHA256    string                     `json:"pluginSHA256,omitempty"`
+		Command         string                     `json:"command"`
+		ChangedSettings []providers.ChangedSetting `json:"changedSettings,omitempty"`
+		Components      []result.Component         `json:"components,omitempty"`
+		Specs           []jsonSpec                 `json:"specs,omitempty"`
 	}
 	jsonSpec struct {
 		ID       string            `json:"id"`
@@ -58,7 +61,7 @@ type (
 func (report *Report) JSON() ([]byte, error) {
 	table := jsonTable{
 		Format: "trueweight-compatibility", Version: 1,
-		Regressions: []jsonRegression{}, Waivers: append([]Waiver{}, report.Waivers...), SetAside: report.SetAside,
+		Regressions: []jsonRegression{}, Waivers: append([]Waiver{}, report.Waivers...), SetAside: report.SetAside, Proposals: report.Proposals,
 	}
 	for _, e := range report.Entries {
 		cell := jsonCell{
@@ -67,6 +70,7 @@ func (report *Report) JSON() ([]byte, error) {
 			Kubernetes: e.Cell.Kubernetes.Version, Required: e.Cell.Required,
 			Outcome: e.Outcome(), Summary: e.Summary(), Outdated: e.Outdated, Focus: e.Focus,
 			Cluster: e.Cluster, Date: e.Date(), Plugin: e.Plugin, PluginSHA256: e.PluginSHA256, Command: e.Command, Components: e.Components,
+			ChangedSettings: e.ChangedSettings,
 		}
 		if cell.Date != "" {
 			cell.Attempt = e.Attempt()

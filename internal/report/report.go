@@ -18,10 +18,12 @@ import (
 type Report struct {
 	Entries     []*Entry
 	Regressions []Regression
-	Waivers     []Waiver
-	SetAside    []SetAside
-	Grid        Grid
-	Issues      []*Issue
+	// Proposals are changes to the matrix's pins.
+	Proposals []string
+	Waivers   []Waiver
+	SetAside  []SetAside
+	Grid      Grid
+	Issues    []*Issue
 	// Docs is where the site links to the manual.
 	Docs string
 
@@ -41,8 +43,8 @@ type Entry struct {
 	// Outdated says what the matrix has changed about the cell since it ran.
 	Outdated string
 	Waived   bool
-	// Later counts the attempts on the same cluster type that came after the one shown.
-	Later int
+	// Attempts are all of those on the same cluster type, newest first.
+	Attempts []*result.Result
 }
 
 // Waiver is a waiver of the matrix, and whether it still holds.
@@ -91,13 +93,12 @@ func New(m *matrix.Matrix, results, previous []*result.Result, features []Featur
 	}
 	for _, entry := range report.Entries {
 		entry.Name = m.Title(entry.Cell.Provider, entry.Cell.Release)
-		later := map[string]bool{}
-		for _, r := range result.Resolve(m, result.Subject{}, entry.Cell, results) {
-			if r.Cluster == entry.Cluster && r.Started.After(entry.Started) {
-				later[r.Attempt()] = true
+		for _, a := range slices.Backward(result.Resolve(m, result.Subject{}, entry.Cell, results)) {
+			if a.Cluster == entry.Cluster {
+				entry.Attempts = append(entry.Attempts, a.Result)
 			}
 		}
-		entry.Later = len(later)
+		entry.Attempts = slices.CompactFunc(entry.Attempts, func(a, b *result.Result) bool { return a.Attempt() == b.Attempt() })
 	}
 	versions := m.GatewayAPI
 	if onlyRehearsals {
@@ -107,6 +108,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, features []Featur
 	report.layOut(m, versions)
 	report.collectIssues()
 	report.Regressions = regressions(report.Entries, shown(m, cells, previous))
+	report.Proposals = proposals(m, report.Entries)
 	return report, nil
 }
 
@@ -163,15 +165,23 @@ func (e *Entry) Summary() string {
 	}
 }
 
+// Abort says how long an abort took to reach clients. It is empty if none was seen to.
+func (e *Entry) Abort() string {
+	if seconds := e.AbortSeconds(); seconds != nil {
+		return fmt.Sprintf("%.1f s", *seconds)
+	}
+	return ""
+}
+
 // History says why the entry is not the newest attempt. It is empty if it is.
 func (e *Entry) History() string {
-	switch {
-	case e.Later == 0:
+	switch later := len(where(e.Attempts, func(r *result.Result) bool { return r.Started.After(e.Started) })); {
+	case later == 0:
 		return ""
 	case e.Outcome() == outcome.Fail:
-		return fmt.Sprintf("This is attempt %s, whose failure stands. Later attempts: %d", e.Attempt(), e.Later)
+		return fmt.Sprintf("This is attempt %s, whose failure stands. Later attempts: %d", e.Attempt(), later)
 	default:
-		return fmt.Sprintf("This is attempt %s, the fullest. Later attempts: %d", e.Attempt(), e.Later)
+		return fmt.Sprintf("This is attempt %s, the fullest. Later attempts: %d", e.Attempt(), later)
 	}
 }
 

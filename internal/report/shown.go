@@ -40,29 +40,28 @@ func shown(m *matrix.Matrix, listed []matrix.Cell, results []*result.Result) []*
 	return kept
 }
 
-// telling picks among the attempts of one cell on one cluster type, which come oldest first. Only those of the plugin,
-// harness and manifests last tried count. Of them a failure that still counts is shown, as it decides the gate, and otherwise the fullest.
+// telling picks among the attempts of one cell on one cluster type, which come oldest first. A failure that still counts
+// is shown, as it decides the gate. Next comes a last attempt that could not start, and then the fullest of those with
+// the plugin, harness and manifests last tried.
 func telling(m *matrix.Matrix, cell matrix.Cell, attempts []*result.Result) *result.Result {
-	newest := attempts[len(attempts)-1]
-	// An attempt with flags, rights or values of its own is an experiment, and one that never started may name no plugin.
-	ordinary := where(attempts, func(r *result.Result) bool {
-		return r.PluginSHA256 != "" && len(r.PluginArgs) == 0 && r.PluginRBAC == "" && len(r.ExtraValues()) == 0
-	})
-	if len(ordinary) > 0 {
-		newest = ordinary[len(ordinary)-1]
+	last := attempts[len(attempts)-1]
+	// One that never started may name no plugin.
+	if ordinary := where(attempts, func(r *result.Result) bool { return r.PluginSHA256 != "" && r.Ordinary() }); len(ordinary) > 0 {
 		attempts = ordinary
 	}
-	attempts = where(attempts, func(r *result.Result) bool {
-		return r.PluginSHA256 == newest.PluginSHA256 && r.HarnessDigest == newest.HarnessDigest && r.ManifestsSHA256 == newest.ManifestsSHA256
-	})
-
-	all := result.Resolve(m, result.Subject{PluginSHA256: newest.PluginSHA256, HarnessDigest: newest.HarnessDigest}, cell, attempts)
+	newest := attempts[len(attempts)-1]
+	all := result.Resolve(m, newest.Subject(), cell, attempts)
 	candidates := all.Failures()
+	if len(candidates) == 0 && last.NotRun != "" && last.Ordinary() && !last.Interrupted {
+		return last
+	}
 	if len(candidates) == 0 {
 		candidates = all.Where(func(a result.Attempt) bool { return a.Gap != result.Stale && a.NotRun == "" })
 	}
 	if len(candidates) == 0 {
-		candidates = all
+		candidates = all.Where(func(a result.Attempt) bool {
+			return a.PluginSHA256 == newest.PluginSHA256 && a.HarnessDigest == newest.HarnessDigest && a.ManifestsSHA256 == newest.ManifestsSHA256
+		})
 	}
 	return slices.MinFunc(candidates, func(a, b result.Attempt) int { return fullestFirst(a.Result, b.Result) }).Result
 }

@@ -49,7 +49,8 @@ func (s *Square) String() string {
 	}[o]
 }
 
-// Answers counts the square's features by their answer, since one known issue would otherwise speak for all of them.
+// Answers counts the square's features by their answer, since one known issue would otherwise speak for all of them. It ends
+// with the time of an abort.
 func (report *Report) Answers(square *Square) string {
 	column := Column{Entries: square.Ran()}
 	if len(column.Entries) == 0 {
@@ -64,6 +65,9 @@ func (report *Report) Answers(square *Square) string {
 		if n := counts[o]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%s\u00a0%d", shapes[o], n))
 		}
+	}
+	if timed := where(column.Entries, func(e *Entry) bool { return e.Abort() != "" }); len(timed) > 0 {
+		parts = append(parts, "abort in "+timed[0].Abort())
 	}
 	return strings.Join(parts, " · ")
 }

@@ -16,6 +16,12 @@ import (
 // kindCluster is the Cluster of a result whose components came from charts.
 const kindCluster = "kind"
 
+// tested reports whether an ordinary attempt ran this plugin, or another build of its source. Neither the harness nor a
+// rehearsal's manifests matter, so that no edit to those lifts a failure by the way.
+func (s Subject) tested(r *Result) bool {
+	return r.Ordinary() && (r.PluginSHA256 != "" && r.PluginSHA256 == s.PluginSHA256 || r.PluginSource != "" && r.PluginSource == s.PluginSource)
+}
+
 // fault says what an attempt shows to be wrong. It takes no result's word for a known issue.
 func fault(cell matrix.Cell, r *Result) string {
 	if failed := r.SpecsWith(outcome.Fail); len(failed) > 0 {
@@ -78,7 +84,7 @@ func imageName(image string) string {
 // That finds what no pin shows, such as a local program that was built again, or a new release under latest.
 func (s Subject) replaced(cell matrix.Cell, r *Result, attempts []*Result) string {
 	for _, newest := range slices.Backward(attempts) {
-		if newest.Cluster != r.Cluster || s.other(newest) != "" || !newest.Judged() || repinned(cell, newest) {
+		if newest.Cluster != r.Cluster || !s.tested(newest) || !newest.Judged() || repinned(cell, newest) {
 			continue
 		}
 		now := map[string]Component{}

@@ -16,9 +16,30 @@ import (
 // It follows links, and opens each file once however many ways lead to it.
 func ReadAll(paths ...string) ([]*Result, error) {
 	s := search{seen: map[string]bool{}}
-	for _, path := range paths {
-		if err := s.visit(path, true); err != nil {
-			return nil, err
+	if err := s.visitAll(paths...); err != nil {
+		return nil, err
+	}
+	return s.found, nil
+}
+
+// ReadAttempts is ReadAll, and with any one attempt that a run has left it also opens the others in that cell's folder.
+func ReadAttempts(paths ...string) ([]*Result, error) {
+	s := search{seen: map[string]bool{}}
+	if err := s.visitAll(paths...); err != nil {
+		return nil, err
+	}
+	for _, r := range s.found {
+		dir := filepath.Dir(r.Path)
+		if filepath.Base(filepath.Dir(dir)) == attemptsDir {
+			dir = filepath.Dir(filepath.Dir(dir))
+		}
+		for _, path := range []string{filepath.Join(dir, attemptsDir), filepath.Join(dir, FileName)} {
+			if filepath.Base(r.Path) != FileName || !exists(path) {
+				continue
+			}
+			if err := s.visitAll(path); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return s.found, nil
@@ -58,6 +79,15 @@ func Find(results string, attempt *Result) *Result {
 type search struct {
 	seen  map[string]bool
 	found []*Result
+}
+
+func (s *search) visitAll(paths ...string) error {
+	for _, path := range paths {
+		if err := s.visit(path, true); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // visit passes over no error, since what it could not look into may hold a failure.

@@ -23,7 +23,7 @@ const (
 // Attempt is a result, with what it is worth today.
 type Attempt struct {
 	*Result
-	// Failure names the specs whose failure still counts: neither the plugin, nor the harness, nor a component that ran
+	// Failure names the specs whose failure still counts: neither the plugin's source nor a component that ran
 	// has changed. It does not matter whether the attempt was whole, or what came after.
 	Failure string
 	// Gap is empty for an attempt that covers all of the cell as it is now. Otherwise Why says more.
@@ -42,7 +42,7 @@ func Resolve(m *matrix.Matrix, s Subject, cell matrix.Cell, results []*Result) (
 	slices.SortStableFunc(own, func(a, b *Result) int { return a.Started.Compare(b.Started) })
 	for _, r := range own {
 		a := Attempt{Result: r}
-		if s.other(r) == "" && !repinned(cell, r) && s.replaced(cell, r, own) == "" {
+		if s.tested(r) && !repinned(cell, r) && s.replaced(cell, r, own) == "" {
 			a.Failure = fault(cell, r)
 		}
 		// A run that never started may not have got as far as reading the plugin.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/providers"
 	"github.com/trueweight/trueweight/suites/outcome"
 )
 
@@ -25,8 +26,12 @@ type Result struct {
 	Cell       matrix.Cell `json:"cell"`
 	Cluster    string      `json:"cluster"`
 	Components []Component `json:"components"`
+	// ChangedSettings are those in which the cluster differed from upstream's defaults.
+	ChangedSettings []providers.ChangedSetting `json:"changedSettings,omitempty"`
 	// PluginSHA256 is empty when the plugin is unknown, as on an existing cluster.
 	PluginSHA256 string `json:"pluginSHA256,omitempty"`
+	// PluginSource identifies the source of a plugin that `make` has built. It is the same under every tag.
+	PluginSource string `json:"pluginSource,omitempty"`
 	// Plugin names that binary to a person.
 	Plugin string `json:"plugin,omitempty"`
 	// PluginArgs are the plugin's flags, and PluginRBAC the file that granted its rights in place of those in deploy/.
@@ -46,6 +51,8 @@ type Result struct {
 	Finished time.Time `json:"finished"`
 	// ReadySeconds is the time from the start of the cluster until it was ready for specs.
 	ReadySeconds float64 `json:"readySeconds"`
+	// PlainEditSeconds is how long an edit of a route took to reach requests before any spec ran, if that was measured.
+	PlainEditSeconds float64 `json:"plainEditSeconds,omitempty"`
 	// Focus is the label filter in force. Empty means the whole suite.
 	Focus       string `json:"focus,omitempty"`
 	Interrupted bool   `json:"interrupted,omitempty"`
@@ -76,6 +83,11 @@ type Values struct {
 
 // ExtraValues returns the values that the run added to those of its cell.
 func (r *Result) ExtraValues() []Values { return r.Values[min(len(r.Cell.Values), len(r.Values)):] }
+
+// Ordinary is false for an experiment with flags, permissions or Helm values of its own.
+func (r *Result) Ordinary() bool {
+	return len(r.PluginArgs) == 0 && r.PluginRBAC == "" && len(r.ExtraValues()) == 0
+}
 
 // Component is a program, chart or CRD bundle as it was observed.
 type Component struct {

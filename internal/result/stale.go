@@ -14,14 +14,23 @@ import (
 
 // Subject is what a result must be about in order to count.
 type Subject struct {
-	PluginSHA256  string
-	HarnessDigest string
+	PluginSHA256, PluginSource string
+	// Harness returns the digest of the code that judges a cell on a type of cluster.
+	Harness func(cell matrix.Cell, clusterType string) string
 	// Specs are the IDs of the whole suite.
 	Specs []string
 	// Optional returns the IDs of the specs that need something which the cell lacks. Nil means that none does.
 	Optional func(cell matrix.Cell) []string
 	// Subsets says, by a cell's ID, what a cell with a focus or a rehearsal runs.
 	Subsets map[string]Subset
+}
+
+// Subject returns what the result is about.
+func (r *Result) Subject() Subject {
+	return Subject{
+		PluginSHA256: r.PluginSHA256, PluginSource: r.PluginSource, Harness: func(matrix.Cell, string) string { return r.HarnessDigest },
+		Subsets: map[string]Subset{r.Cell.ID(): {ManifestsSHA256: r.ManifestsSHA256}},
+	}
 }
 
 // Subset is what a cell runs in place of the whole suite.
@@ -60,8 +69,8 @@ func (s Subject) other(r *Result) string {
 		return "it ran the plugin with flags or permissions of its own"
 	case len(r.ExtraValues()) > 0:
 		return "it ran with Helm values of its own"
-	case r.HarnessDigest != s.HarnessDigest:
-		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.HarnessDigest)
+	case r.HarnessDigest != s.Harness(r.Cell, r.Cluster):
+		return fmt.Sprintf("it came from harness %.12s, not %.12s", r.HarnessDigest, s.Harness(r.Cell, r.Cluster))
 	case manifests != "" && r.ManifestsSHA256 != manifests:
 		return fmt.Sprintf("it rehearsed manifests %.12s, not %.12s", r.ManifestsSHA256, manifests)
 	default:

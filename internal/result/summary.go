@@ -2,7 +2,10 @@ package result
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Tally counts the specs by outcome, as in "40 pass, 2 unsupported".
@@ -28,4 +31,23 @@ func (r *Result) Caveats() []string {
 		}
 	}
 	return caveats
+}
+
+// AbortSeconds is how long the core spec's abort took to reach clients. It is nil if that was not seen.
+func (r *Result) AbortSeconds() *float64 {
+	for _, spec := range r.Specs {
+		if i := slices.IndexFunc(spec.Transitions, func(t outcome.Transition) bool { return t.Abort }); spec.ID == "abort" && i >= 0 {
+			return spec.Transitions[i].MovedSeconds
+		}
+	}
+	return nil
+}
+
+// Changed names the changed settings in one line.
+func (r *Result) Changed() string {
+	var names []string
+	for _, changed := range r.ChangedSettings {
+		names = append(names, changed.Setting)
+	}
+	return strings.Join(names, "; ")
 }

@@ -36,7 +36,7 @@ func newBench(t *testing.T) *bench {
 	b.cells = cells
 	b.Batch = run.Batch{
 		Launch: b.launch, Cluster: "embedded", Results: t.TempDir(), Parallel: 1, Timeout: time.Minute,
-		Subject: result.Subject{PluginSHA256: fixtures.Plugin, HarnessDigest: fixtures.Harness, Specs: fixtures.Specs},
+		Subject: fixtures.Subject(),
 		Matrix:  m,
 		Log:     progress.New(&b.output, time.Now()),
 	}
@@ -91,7 +91,7 @@ func TestABrokenCellDoesNotStopTheRestAndIsRunAgain(t *testing.T) {
 func TestWhatMakesACellRunAgain(t *testing.T) {
 	for name, change := range map[string]func(*bench){
 		"plugin":  func(b *bench) { b.Subject.PluginSHA256 = "other" },
-		"harness": func(b *bench) { b.Subject.HarnessDigest = "other" },
+		"harness": func(b *bench) { b.Subject.Harness = func(matrix.Cell, string) string { return "other" } },
 		"pin":     func(b *bench) { b.cells[0].Etcd = "v4.0.0" },
 		"cluster": func(b *bench) { b.Cluster = "kind" },
 		"fresh":   func(b *bench) { b.Fresh = true },

@@ -43,7 +43,7 @@ func (r *Run) prepare(ctx context.Context, selected matrix.Suite) (cluster.Clust
 	if err != nil {
 		return nil, err
 	}
-	if r.Cluster == cluster.Embedded {
+	if r.Result.ChangedSettings = options.ChangedSettings(r.Cluster); r.Cluster == cluster.Embedded {
 		c := &embedded.Cluster{Options: options}
 		if err := c.Prepare(ctx); err != nil {
 			return nil, err

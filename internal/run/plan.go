@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/cluster"
 	"github.com/trueweight/trueweight/internal/cluster/kind"
 	"github.com/trueweight/trueweight/internal/files"
@@ -61,7 +60,7 @@ const (
 
 // Plan checks the input before any long work. Only a rehearsal reads stdin.
 func (c *Config) Plan(ctx context.Context, added Additions, stdin io.Reader, notes io.Writer) (p *Plan, err error) {
-	p = &Plan{Config: *c, additions: added, Result: result.Result{Started: time.Now().UTC(), HarnessDigest: trueweight.HarnessDigest(), Commit: Commit()}}
+	p = &Plan{Config: *c, additions: added, Result: result.Result{Started: time.Now().UTC(), Commit: Commit()}}
 	if p.Cluster = strings.ToLower(p.Cluster); !slices.Contains(ClusterTypes, p.Cluster) {
 		return nil, fmt.Errorf("unknown cluster type %q: use one of %s", c.Cluster, strings.Join(ClusterTypes, ", "))
 	}

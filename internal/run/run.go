@@ -24,6 +24,8 @@ import (
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/progress"
 	"github.com/trueweight/trueweight/internal/result"
+	"github.com/trueweight/trueweight/suites"
+	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/outcome"
 )
 
@@ -78,6 +80,7 @@ func (r *Run) start(ctx context.Context) error {
 	if exit.Of(exit.With(exit.CannotRun, err)) == exit.Usage || r.Result.Cell.Provider == "" {
 		return err
 	}
+	r.Result.HarnessDigest = harnessDigest(r.Result.Cell, r.Result.Cluster)
 	var unclaimed error
 	if r.folder, unclaimed = result.Claim(r.Results, &r.Result); err != nil || unclaimed != nil {
 		return errors.Join(err, unclaimed)
@@ -97,10 +100,23 @@ func (r *Run) start(ctx context.Context) error {
 	if r.running.Target.Features, err = observedFeatures(ctx, r.running.Target, selected); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(selected, func(spec suites.Spec) bool { return slices.Contains(spec.Labels, outcome.TimedLabel) }) {
+		r.measurePlainEdit(ctx)
+	}
 	for _, spec := range selected {
 		r.Result.Specs = append(r.Result.Specs, judge(spec, outcome.Spec{Outcome: outcome.NotRun, Reason: interruptedReason}, r.Result.Cell, nil))
 	}
 	return r.checkpoint()
+}
+
+// measurePlainEdit only reports an error, since the specs say better what is wrong with a gateway that serves no edit.
+func (r *Run) measurePlainEdit(ctx context.Context) {
+	took, err := framework.MeasurePlainEdit(ctx, r.running.Target)
+	if r.running.Target.PlainEdit, r.Result.PlainEditSeconds = took, took.Round(time.Millisecond).Seconds(); err != nil {
+		r.log.Printf("timing a plain edit of a route: %v", err)
+	} else {
+		r.log.Printf("a plain edit of a route takes %.1f s", took.Seconds())
+	}
 }
 
 // checkpoint writes what a kill at this moment would leave as the result.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
+	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/suites"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/outcome"
@@ -64,7 +64,6 @@ func (r *specRun) body(ctx ginkgo.SpecContext) {
 	r.stalls, r.faults = watchStalls(watching), &faults{Faults: r.control}
 	ginkgo.DeferCleanup(stopWatching)
 	ginkgo.DeferCleanup(r.cleanUp, ginkgo.NodeTimeout(cleanupTime))
-	must(os.MkdirAll(r.dir(), 0o755))
 	var err error
 	r.env, err = framework.New(ctx, r.spec.ID, r.Job.Target, r.faults)
 	must(err)
@@ -163,7 +162,10 @@ func (r *specRun) cleanUp(ctx ginkgo.SpecContext) {
 		r.failCleanup(r.env.Remove(ctx))
 	}
 	log := strings.Join(append(stepsOf(ginkgo.CurrentSpecReport()), explain(r.observed, r.details)), "\n")
-	r.failCleanup(os.WriteFile(filepath.Join(r.dir(), "spec.log"), []byte(log+"\n"), 0o644))
+	// A full disk is no finding about the plugin.
+	if err := files.Write(filepath.Join(r.dir(), "spec.log"), []byte(log+"\n")); err != nil {
+		r.log.Printf("%s: %v", r.spec.ID, err)
+	}
 
 	if judged := r.end(r.judged(ctx)); judged.Outcome == outcome.Fail && !ginkgo.CurrentSpecReport().Failed() {
 		r.tellGinkgo(judged)

@@ -2,10 +2,12 @@ package run
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"debug/buildinfo"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -14,7 +16,6 @@ import (
 	"github.com/trueweight/trueweight"
 	"github.com/trueweight/trueweight/internal/binfmt"
 	"github.com/trueweight/trueweight/internal/exit"
-	"github.com/trueweight/trueweight/internal/files"
 	"github.com/trueweight/trueweight/internal/matrix"
 	"github.com/trueweight/trueweight/internal/rehearse"
 	"github.com/trueweight/trueweight/internal/result"
@@ -37,10 +38,11 @@ func SubjectOf(m *matrix.Matrix, plugin string, cells ...matrix.Cell) (s result.
 	if linux, err := binfmt.LinuxBuild(plugin, runtime.GOARCH); err == nil {
 		plugin = linux
 	}
-	s = result.Subject{HarnessDigest: trueweight.HarnessDigest(), Subsets: map[string]result.Subset{}}
-	if s.PluginSHA256, err = files.SHA256(plugin); err != nil {
+	var built result.Result
+	if err := recordPlugin(&built, plugin); err != nil {
 		return s, fmt.Errorf("read the plugin: %w", err)
 	}
+	s = result.Subject{PluginSHA256: built.PluginSHA256, PluginSource: built.PluginSource, Harness: harnessDigest, Subsets: map[string]result.Subset{}}
 	s.Specs = matrix.Suite(slices.DeleteFunc(suites.All(), matrix.OnRequest)).IDs()
 	s.Optional = func(cell matrix.Cell) (ids []string) {
 		// A provider that this build does not know may lack any feature.
@@ -83,14 +85,28 @@ func findPlugin(named, program string) (string, error) {
 }
 
 // recordPlugin says in the result which binary is under test. Its name comes from the binary, which is not run for that.
-func recordPlugin(r *result.Result, path string) (err error) {
+func recordPlugin(r *result.Result, path string) error {
 	r.Plugin = filepath.Base(path)
 	if built, err := buildinfo.ReadFile(path); err == nil {
 		r.Plugin = strings.TrimSuffix(built.Path+" "+built.Main.Version, " (devel)")
 		r.Plugin = strings.Replace(r.Plugin, "github.com/trueweight/trueweight/cmd/", "Trueweight's ", 1)
 	}
-	r.PluginSHA256, err = files.SHA256(path)
-	return err
+	binary, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	r.PluginSHA256 = fmt.Sprintf("%x", sha256.Sum256(binary))
+	if stamp := sourceStamp.FindSubmatch(binary); stamp != nil {
+		r.PluginSource = string(stamp[1])
+	}
+	return nil
+}
+
+// sourceStamp is a part of the version that hack/plugin-version prints.
+var sourceStamp = regexp.MustCompile(`\+source\.([0-9a-f]{16})`)
+
+func harnessDigest(cell matrix.Cell, clusterType string) string {
+	return trueweight.Digest(trueweight.Scope{Provider: cell.Provider, Cluster: clusterType, Rehearsal: cell.Rehearsal != nil})
 }
 
 // Commit returns the revision that the go command stamped into this build, if it did.

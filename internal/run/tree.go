@@ -96,11 +96,14 @@ func (t *tree) run(ctx context.Context, test ginkgo.GinkgoTestingT, config types
 func (t *tree) begin(alive context.Context, interrupt func()) {
 	if t.control = controlOf(t.Job.Running); t.Job.Type == cluster.Embedded {
 		// There a component that has died stays dead, so the specs may as well stop.
+		watching, stop := context.WithCancel(alive)
+		ginkgo.DeferCleanup(stop) // It runs before the cluster is removed.
 		go func() {
-			for alive.Err() == nil && len(t.control.Deaths(alive)) == 0 {
-				time.Sleep(time.Second)
+			for ; watching.Err() == nil; time.Sleep(time.Second) {
+				if len(t.control.Deaths(watching)) > 0 && watching.Err() == nil {
+					interrupt()
+				}
 			}
-			interrupt()
 		}()
 	}
 	if t.launched {

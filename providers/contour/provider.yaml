@@ -15,3 +15,8 @@ helm:
   controller: {name: contour, container: contour, labels: {app.kubernetes.io/component: contour}}
   proxy: {name: envoy, container: envoy, labels: {app.kubernetes.io/component: envoy}}
 metrics: {url: "http://127.0.0.1:8002/stats/prometheus", podPort: 8002, analysisTemplate: analysis.yaml}
+changedSettings:
+  - setting: no resource limits
+    reason: The chart's 150m and 192Mi would starve it under the suite's load.
+  - setting: no leader election
+    reason: A controller that a spec restarts would wait out its own old lease.

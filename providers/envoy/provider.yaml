@@ -16,3 +16,10 @@ helm:
     name: envoy
     container: envoy
     labels: {gateway.envoyproxy.io/owning-gateway-namespace: gateway, gateway.envoyproxy.io/owning-gateway-name: trueweight}
+changedSettings:
+  - setting: Envoy accepts all waiting connections at once
+    reason: With workers that the specs keep busy, new connections would wait for seconds.
+  - setting: UDP sessions of 2 s
+    reason: Each request of a spec is a new session, and Envoy holds 1,024 for a minute each.
+  - setting: no leader election
+    reason: A spec that freezes the API server would cost the controller its lease.

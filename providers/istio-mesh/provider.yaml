@@ -13,3 +13,8 @@ helm:
   manifests: client.yaml
   proxy: {name: istio-proxy, namespace: gateway, container: istio-proxy, labels: {app: client}}
 metrics: {url: "http://127.0.0.1:19900/stats/prometheus", podPort: 15090, analysisTemplate: ../istio/analysis.yaml}
+changedSettings:
+  - setting: Envoy accepts all waiting connections at once
+    reason: With workers that the specs keep busy, new connections would wait for seconds.
+  - setting: no leader election
+    reason: A controller that a spec restarts would wait out its own old lease.

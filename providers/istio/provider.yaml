@@ -14,3 +14,8 @@ helm:
   # The controller deploys the proxy, beside the Gateway, once that exists.
   proxy: {name: istio-proxy, namespace: gateway, container: istio-proxy, labels: {gateway.networking.k8s.io/gateway-name: trueweight}}
 metrics: {url: "http://127.0.0.1:19900/stats/prometheus", podPort: 15090, analysisTemplate: analysis.yaml}
+changedSettings:
+  - setting: Envoy accepts all waiting connections at once
+    reason: With workers that the specs keep busy, new connections would wait for seconds.
+  - setting: no leader election
+    reason: A controller that a spec restarts would wait out its own old lease.

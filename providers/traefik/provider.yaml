@@ -12,3 +12,6 @@ helm:
   # It is its own proxy.
   controller: {name: traefik, container: traefik, labels: {app.kubernetes.io/name: traefik}}
 metrics: {url: "http://127.0.0.1:9100/metrics", podPort: 9100, analysisTemplate: analysis.yaml}
+changedSettings:
+  - setting: a fixed default certificate
+    reason: Traefik would make an RSA key at every reload, which on a busy machine holds changes back for many seconds.

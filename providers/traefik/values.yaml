@@ -12,7 +12,8 @@ providers:
   file:
     enabled: true
     watch: false
-    content: |
+    # Before chart 41 this is text.
+    content: {{ if not (.ChartSince "41.0") }}|{{ end }}
       {{- with .SelfSigned }}
       tls: {stores: {default: {defaultCertificate: {certFile: {{ printf "%q" .Certificate }}, keyFile: {{ printf "%q" .Key }}}}}}
       {{- end }}

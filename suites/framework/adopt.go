@@ -24,10 +24,7 @@ type Adoption struct {
 // Adopt makes a Rollout the spec's App, in place of the default one and its route. Of the neighbours, only OtherHost
 // stays. Call it first, and then AdoptRoute for at least one route that the App is to Manage.
 func (e *Env) Adopt(adoption Adoption) *App {
-	e.apps, e.routes, e.services, e.probes, e.SameHost = nil, nil, nil, nil, nil
-	e.Neighbour = e.AddService("trueweight-neighbour")
-	e.addOtherHost(e.Neighbour.Name, "the harness's own neighbour")
-
+	e.keepOnlyOtherHost()
 	a := e.AddApp(adoption.Rollout.Name)
 	a.StableService, a.CanaryService, a.onDemand = adoption.Stable, adoption.Canary, adoption.OnDemand
 	a.Rollout, a.adopted = adoption.Rollout.DeepCopy(), adoption.Rollout.Spec.Template.DeepCopy()

@@ -76,6 +76,7 @@ func (e *Env) Dump(ctx context.Context, dir string) error {
 			}
 		}
 	}
+	errs = append(errs, os.MkdirAll(dir, 0o755))
 	for name, content := range files {
 		errs = append(errs, os.WriteFile(filepath.Join(dir, name), content.Bytes(), 0o644))
 	}

@@ -26,6 +26,13 @@ func (e *Env) addNeighbours() {
 	e.addOtherHost("other-host", "neighbour host")
 }
 
+// keepOnlyOtherHost drops the default app and the neighbours that share its host.
+func (e *Env) keepOnlyOtherHost() {
+	e.apps, e.routes, e.services, e.probes, e.SameHost = nil, nil, nil, nil, nil
+	e.Neighbour = e.AddService("trueweight-neighbour")
+	e.addOtherHost(e.Neighbour.Name, "the harness's own neighbour")
+}
+
 func (e *Env) addOtherHost(route, probe string) {
 	e.OtherHost = e.AddRoute(HTTPRoute, route, Rule("/home", Ref(HTTPRoute, e.Neighbour.Name, 1)))
 	e.AddNeighbour(probe, e.OtherHost.Request("/home"), e.Neighbour.Name)
@@ -40,7 +47,7 @@ func (e *Env) EditNeighbour() {
 	e.OtherHost.Edit(func(route *gatewayv1.HTTPRoute) {
 		route.Spec.Rules = append(route.Spec.Rules[:1], Rule(path, Ref(HTTPRoute, e.Neighbour.Name, 1)))
 	})
-	e.Await(NeighbourUpdate, "a neighbour's new path to be served", GatewayBound, func() error {
+	e.AwaitEvery(100*time.Millisecond, NeighbourUpdate, "a neighbour's new path to be served", GatewayBound, func() error {
 		_, err := e.Ask(e.OtherHost.Request(path))
 		return err
 	})

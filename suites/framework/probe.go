@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -34,6 +35,9 @@ type Probe struct {
 	split    traffic.Split
 	pending  []verdict.Action
 	expected traffic.Expectations
+	// change is how the last split came about, and transition its place in the result.
+	change     verdict.Change
+	transition int
 	// legs are the times between the samples so far, and leg the one since the last.
 	legs []verdict.Leg
 	leg  verdict.Leg
@@ -192,6 +196,7 @@ func (p *Probe) recordTransition(sample verdict.Sample) outcome.Transition {
 	} else {
 		transition.Name += " (" + p.Name + ")"
 	}
+	p.change, p.transition = verdict.Change{Name: strconv.Quote(transition.Name), Asked: sample.Cause.At, Served: sample.Moved}, len(e.result.Transitions)
 	e.result.Transitions = append(e.result.Transitions, transition)
 	return transition
 }

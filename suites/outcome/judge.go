@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func (s Spec) Judge(known []Issue, required bool, disturbances []Disturbance) Sp
 		if excused(issues, failure) {
 			continue
 		}
-		s.Failures[i].Doubt = doubt(failure, disturbances)
+		s.Failures[i].Doubt = cmp.Or(failure.Doubt, doubt(failure, disturbances))
 		counts = counts || s.Failures[i].Doubt == ""
 		doubts = appendNew(doubts, s.Failures[i].Doubt)
 	}

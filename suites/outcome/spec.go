@@ -9,6 +9,9 @@ import (
 // CoreLabel marks the specs for canary, abort and rollback, which a required cell must pass outright.
 const CoreLabel = "core"
 
+// TimedLabel marks the specs that judge time. A run that has one first measures the gateway's own delay.
+const TimedLabel = "timed"
+
 // Outcome is the verdict on a spec or a cell.
 type Outcome string
 
@@ -80,6 +83,8 @@ type Transition struct {
 	Answers int     `json:"answers"`
 	// MovedSeconds is the time until traffic showed the new split. It is absent if traffic never did.
 	MovedSeconds *float64 `json:"movedSeconds,omitempty"`
+	// LimitSeconds is the most that MovedSeconds may be. It is absent if the time was not judged.
+	LimitSeconds *float64 `json:"limitSeconds,omitempty"`
 	// LastCanarySeconds is the time from an abort to the canary's last answer.
 	LastCanarySeconds *float64 `json:"lastCanarySeconds,omitempty"`
 	FailedRequests    int      `json:"failedRequests"`

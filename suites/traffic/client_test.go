@@ -158,11 +158,11 @@ func TestCovered(t *testing.T) {
 		records []Record
 		covered bool
 	}{
-		"steady":       {records(probeInterval, 0, 0, false), true},
+		"steady":       {records(ProbeInterval, 0, 0, false), true},
 		"too slow":     {records(time.Second/15, 0, 0, false), false},
-		"a hole":       {records(probeInterval, 10*time.Second, 13*time.Second, false), false},
-		"ended early":  {records(probeInterval, 57*time.Second, time.Minute, false), false},
-		"only samples": {records(probeInterval, 0, 0, true), false},
+		"a hole":       {records(ProbeInterval, 10*time.Second, 13*time.Second, false), false},
+		"ended early":  {records(ProbeInterval, 57*time.Second, time.Minute, false), false},
+		"only samples": {records(ProbeInterval, 0, 0, true), false},
 	} {
 		if err := Covered(c.records, start, start.Add(time.Minute)); (err == nil) != c.covered {
 			t.Errorf("%s: %v", name, err)

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	probeInterval = time.Second / 22
+	// ProbeInterval is the time between two steady requests.
+	ProbeInterval = time.Second / 22
 	freshEvery    = 8
 	// A probe that falls further behind than this skips the requests that it missed, so that the gap can be seen.
 	maxDelay = 400 * time.Millisecond
@@ -64,11 +65,11 @@ func (p *Probe) Run(ctx context.Context) {
 	defer p.client.Close()
 	defer requests.Wait()
 	// All probes tick together, even across processes: a gateway serves a batch far more cheaply than a trickle.
-	due := time.Now().Truncate(probeInterval)
+	due := time.Now().Truncate(ProbeInterval)
 	for n := rand.N(freshEvery); ctx.Err() == nil; n++ {
 		requests.Go(func() { p.send(ctx, n%freshEvery == 0, false) })
-		if due = due.Add(probeInterval); time.Since(due) > maxDelay {
-			due = time.Now().Truncate(probeInterval)
+		if due = due.Add(ProbeInterval); time.Since(due) > maxDelay {
+			due = time.Now().Truncate(ProbeInterval)
 		}
 		// The jitter shuffles the batch, so that probes which share a round-robin balancer do not fall into step with it.
 		time.Sleep(time.Until(due.Add(rand.N(200 * time.Microsecond))))

@@ -12,8 +12,8 @@ type spell struct{ seconds, share float64 }
 func simulate(random *rand.Rand, spells []spell) []Record {
 	records := make([]Record, 0, 1000)
 	for _, s := range spells {
-		for range int(s.seconds * float64(time.Second) / float64(probeInterval)) {
-			record := Record{At: time.Unix(0, 0).Add(time.Duration(len(records)) * probeInterval), Who: "v1"}
+		for range int(s.seconds * float64(time.Second) / float64(ProbeInterval)) {
+			record := Record{At: time.Unix(0, 0).Add(time.Duration(len(records)) * ProbeInterval), Who: "v1"}
 			if random.Float64() < s.share {
 				record.Who = "v2"
 			}

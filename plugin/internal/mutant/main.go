@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -23,7 +24,7 @@ import (
 // only in the namespace of its spec, so one cluster can try many. With none, this is the real plugin.
 var assignments string
 
-const callTimeout = 20 * time.Second
+const callTimeout, slowCall = 20 * time.Second, 25 * time.Second
 
 func main() {
 	log := hclog.New(&hclog.LoggerOptions{Output: os.Stderr, DisableTime: true})
@@ -47,6 +48,8 @@ type mutant struct {
 	rpc.TrafficRouterPlugin
 	routes routes
 	bySpec map[string]mutation
+	// heldUp has the namespaces in which a call has been slow.
+	heldUp sync.Map
 }
 
 func newMutant(sound rpc.TrafficRouterPlugin) (*mutant, error) {
@@ -65,10 +68,16 @@ func newMutant(sound rpc.TrafficRouterPlugin) (*mutant, error) {
 	return m, nil
 }
 
-// of finds a Rollout's mutation by its namespace, which the fixture names tw-SPEC-SUFFIX.
+// of finds a Rollout's mutation by its namespace, which the fixture names tw-SPEC-SUFFIX. It is here that a slow one waits.
 func (m *mutant) of(ro *v1alpha1.Rollout) mutation {
 	name := strings.TrimPrefix(ro.Namespace, "tw-")
-	return m.bySpec[name[:max(0, strings.LastIndex(name, "-"))]]
+	mutation := m.bySpec[name[:max(0, strings.LastIndex(name, "-"))]]
+	if mutation.slow != nil && mutation.slow(ro) {
+		if _, again := m.heldUp.LoadOrStore(ro.Namespace, true); !again {
+			time.Sleep(slowCall)
+		}
+	}
+	return mutation
 }
 
 func (m *mutant) meddle(meddle meddling, ro *v1alpha1.Rollout, weight int32) types.RpcError {

@@ -19,6 +19,8 @@ type mutation struct {
 	skew int32
 	// feign says when to report success and not call the real plugin.
 	feign func(*v1alpha1.Rollout) bool
+	// slow says which call is the first to be held up, once, before it is carried out.
+	slow func(*v1alpha1.Rollout) bool
 	// unverified skips the real plugin's verification, which would find what was done after its write and hold the step.
 	unverified bool
 	// config replaces the Rollout's plugin config.
@@ -62,6 +64,11 @@ var mutations = map[string]mutation{
 	"step-left":              {feign: firstPause, before: endFirstPause},
 	"nothing-done":           {feign: func(*v1alpha1.Rollout) bool { return true }},
 
+	// Right, but late.
+	"slow-abort":          {slow: aborted},
+	"slow-rollback":       {slow: rolledBack},
+	"slow-header-removal": {slow: removesHeader},
+
 	// Wrong only briefly.
 	"brief-outage":         {before: briefOutage},
 	"all-before-a-step":    {before: briefly(firstStep, time.Second, weigh(100))},
@@ -81,6 +88,15 @@ var mutations = map[string]mutation{
 }
 
 func aborted(ro *v1alpha1.Rollout) bool { return ro.Status.Abort }
+
+func rolledBack(ro *v1alpha1.Rollout) bool {
+	return ro.Status.StableRS == ro.Status.CurrentPodHash && recorded(ro) > 0
+}
+
+func removesHeader(ro *v1alpha1.Rollout) bool {
+	steps, index := ro.Spec.Strategy.Canary.Steps, int(ptr.Deref(ro.Status.CurrentStepIndex, 0))
+	return index < len(steps) && steps[index].SetHeaderRoute != nil && len(steps[index].SetHeaderRoute.Match) == 0
+}
 
 func atPauseStep(ro *v1alpha1.Rollout) bool {
 	steps, index := ro.Spec.Strategy.Canary.Steps, int(ptr.Deref(ro.Status.CurrentStepIndex, 0))

@@ -4,6 +4,7 @@ package target
 import (
 	"context"
 	"net"
+	"time"
 
 	"github.com/trueweight/trueweight/internal/kube"
 	"github.com/trueweight/trueweight/internal/process"
@@ -27,6 +28,8 @@ type Target struct {
 	// Domain is the suffix of every hostname that specs use.
 	Domain   string
 	Features feature.Set
+	// PlainEdit is how long an edit of a route takes to reach requests. It is measured only for specs with the label timed.
+	PlainEdit time.Duration
 	// Systems has those that are running.
 	Systems map[System]Access
 	// NamespaceLabels go on every namespace that a spec creates, so that an interrupted run's can be found.
