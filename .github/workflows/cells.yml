@@ -21,27 +21,16 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(inputs.cells) }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with: {persist-credentials: false}
       # Go fetches the CRD bundles.
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
         with: {go-version: "1.26", cache: false}
       - if: matrix.cluster == 'embedded'
         uses: ./.github/actions/embedded
         with:
           cache: ${{ matrix.id }}
       - uses: ./.github/actions/unpack
-      # "Re-run all jobs" deletes a run's artifacts, so a cache carries the earlier attempts of this plugin and harness.
-      - id: subject
-        run: |
-          digest=$({ sha256sum < dist/gatewayapi-plugin-linux-amd64; trueweight version | grep '^harness digest'; } | sha256sum)
-          echo "digest=${digest:0:32}" >> "$GITHUB_OUTPUT"
-      - id: attempts
-        uses: actions/cache/restore@v5
-        with:
-          path: results
-          key: attempts-${{ matrix.id }}-${{ steps.subject.outputs.digest }}-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: attempts-${{ matrix.id }}-${{ steps.subject.outputs.digest }}-
       - name: Run the cell
         env:
           CLUSTER: ${{ matrix.cluster }}
@@ -50,13 +39,8 @@ jobs:
         run: |
           read -ra flags <<< "$FLAGS"
           trueweight run --cluster "$CLUSTER" "${flags[@]}"
-      - if: always() && steps.attempts.outcome == 'success'
-        uses: actions/cache/save@v5
-        with:
-          path: results
-          key: ${{ steps.attempts.outputs.cache-primary-key }}
       - if: always()
-        uses: actions/upload-artifact@v7
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: result-${{ matrix.id }}-${{ github.run_attempt }}
           path: results

@@ -14,13 +14,13 @@ jobs:
     outputs:
       cells: ${{ steps.list.outputs.cells }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with: {persist-credentials: false, fetch-depth: 0} # the plugin takes its version from the history
       # Nothing that another run cached goes into a release.
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
         with: {go-version: "1.26", check-latest: true, cache: false}
       - run: make dist
-      - uses: actions/upload-artifact@v7
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with: {name: dist, path: dist}
       - uses: ./.github/actions/unpack
       - id: list
@@ -37,18 +37,24 @@ jobs:
   # The gate decides, not the jobs' colours: a provider that could not run may have a waiver.
   gate:
     needs: [build, cells]
-    if: ${{ !cancelled() && needs.build.result == 'success' }}
+    if: ${{ always() && needs.build.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 15
+    permissions:
+      contents: write # for the branch of results
+    env:
+      GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with: {persist-credentials: false}
       - uses: ./.github/actions/unpack
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with: {pattern: result-*, path: results}
-      - run: trueweight report results --markdown compatibility.md --summary "$GITHUB_STEP_SUMMARY"
-      - run: trueweight gate results --plugin dist/gatewayapi-plugin-linux-amd64
-      - uses: actions/upload-artifact@v7
+      - run: gh auth setup-git
+      - run: trueweight gate results --history "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --plugin dist/gatewayapi-plugin-linux-amd64
+      - if: ${{ !cancelled() }}
+        run: trueweight report results --markdown compatibility.md --summary "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with: {name: table, path: compatibility.md, overwrite: true}
 
   publish:
@@ -62,12 +68,14 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with: {name: dist, path: dist}
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with: {name: table}
       - name: Push the image
         run: |
           skopeo login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           skopeo copy --all oci-archive:dist/gatewayapi-plugin-image.tar "docker://ghcr.io/${GITHUB_REPOSITORY,,}/gatewayapi-plugin:$GITHUB_REF_NAME"
-      - run: gh release create "$GITHUB_REF_NAME" dist/* compatibility.md --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes
+      - run: gh release create "$GITHUB_REF_NAME" dist/* compatibility.md --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes --prerelease="$CANDIDATE"
+        env:
+          CANDIDATE: ${{ contains(github.ref_name, '-') }}

@@ -3,11 +3,10 @@ description: Downloads this run's "dist" artifact, checks it, and puts its truew
 runs:
   using: composite
   steps:
-    - uses: actions/download-artifact@v7
+    - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
       with: {name: dist, path: dist}
     - shell: bash
       working-directory: dist
       run: |
         sha256sum --check checksums.txt
-        tar -xzf trueweight-linux-amd64.tar.gz -C "$RUNNER_TEMP"
-        echo "$RUNNER_TEMP/trueweight-linux-amd64" >> "$GITHUB_PATH"
+        sudo tar -xzf trueweight-linux-amd64.tar.gz --strip-components=1 --exclude=LICENSE -C /usr/local/bin
