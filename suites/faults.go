@@ -61,6 +61,24 @@ func faults() []Spec {
 			},
 		},
 		{
+			ID: "leader-killed", Topic: topic, Disturbs: true, Seconds: 45,
+			Title: "When the leader of two Rollouts controllers is killed mid-canary, the other takes the next step and then aborts",
+			Run: func(e *framework.Env) {
+				app := e.App
+				app.MarkCanaryService()
+				interrupt(e, target.LoneController)
+				testers := startWithTesters(e, 100)
+
+				interrupt(e, target.RolloutsLeader)
+				app.Promote()
+				app.ExpectPaused(100)
+				app.Abort()
+				app.ExpectAborted()
+				testers.ExpectSplit(app.Split(0))
+				app.ExpectClean()
+			},
+		},
+		{
 			ID: "gateway-controller-stopped", Topic: topic, Disturbs: true, Seconds: 60,
 			Needs: []feature.Feature{feature.SeparateProxy, feature.RouteStatus},
 			Title: "While the gateway's controller is stopped a step waits and aborts reach the route, and traffic follows once it returns",

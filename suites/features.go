@@ -50,7 +50,7 @@ func UserFeatures() []UserFeature {
 		row("Unsafe steps are refused", "sticky-refused mirror-or-refusal sticky-cookie-or-refusal invalid-header-regex unresolved-canary"),
 		row("Repair of a reset or abandoned route", `drift-in-a-pause drift-that-keeps-coming git-sync-client-side git-sync-server-side rollout-deleted
 			traffic-routing-removed replaced-while-no-plugin-ran`),
-		row("Restarts and outages of controllers", "plugin-will-not-start plugin-killed controller-restarted gateway-controller-stopped api-server-stalled"),
+		row("Restarts and outages of controllers", "plugin-will-not-start plugin-killed controller-restarted leader-killed gateway-controller-stopped api-server-stalled"),
 		row("Argo CD", "argo-cd-recipe argo-cd-on-demand argo-cd-no-recipe argo-cd-sticky argo-cd-sticky-cookie"),
 		row("Flux", "flux-recipe flux-on-demand flux-no-recipe"),
 		row("Prometheus analysis", "analysis-promotes analysis-aborts analysis-no-data"),

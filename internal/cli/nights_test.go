@@ -91,7 +91,8 @@ func TestNightsAndReleases(t *testing.T) {
 	n.Expect(err).NotTo(HaveOccurred())
 	n.Expect(strings.Count(string(kept), result.FileName)).To(Equal(4*14 + 1))
 
-	n.Expect(n.run(exit.Usage, strings.Replace(gate, "origin.git", "gone.git", 1))).To(ContainSubstring("keep the results in the branch"))
+	n.Expect(n.run(exit.CannotRun, strings.Replace(gate, "origin.git", "file://me:secret@/gone.git", 1))).To(And(
+		ContainSubstring("keep the results in the branch"), Not(ContainSubstring("secret"))))
 }
 
 func TestNamingOneAttemptHidesNoOther(t *testing.T) {

@@ -78,7 +78,7 @@ func mergeResults(m *matrix.Matrix, paths, previousPaths []string, history func(
 	}
 	// A cell that left no result this time must not show an old one.
 	results = append(slices.DeleteFunc(slices.Clone(earlier), func(old *result.Result) bool {
-		return !slices.ContainsFunc(results, func(r *result.Result) bool { return r.Cell.ID() == old.Cell.ID() })
+		return !slices.ContainsFunc(results, func(r *result.Result) bool { return r.Cell.ID() == old.Cell.ID() && r.Cluster == old.Cluster })
 	}), results...)
 	var features []report.Feature
 	for _, feature := range suites.UserFeatures() {

@@ -26,6 +26,8 @@ const (
 	PluginOnNode = "/plugins/gatewayapi-plugin"
 	// PluginCopy is the file that the controller runs, under its working folder.
 	PluginCopy = "plugin-bin/" + config.PluginName
+	// ElectFlag, after all others, has the controller take part in leader election.
+	ElectFlag = "--leader-elect=true"
 
 	// The controller's default ports are also Envoy Gateway's.
 	rolloutsHealthPort, rolloutsMetricsPort = 18080, 18090

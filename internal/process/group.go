@@ -85,15 +85,19 @@ func (g *Group) Stop(name string, grace time.Duration) error {
 	return nil
 }
 
+// Spec returns how a member was last started.
+func (g *Group) Spec(name string) Spec {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.specs[name]
+}
+
 // Restart starts a stopped member as it was started before.
 func (g *Group) Restart(name string) error {
-	g.mu.Lock()
-	spec, ok := g.specs[name]
-	g.mu.Unlock()
-	if !ok {
-		return fmt.Errorf("%s was never started", name)
+	if spec := g.Spec(name); spec.Name != "" {
+		return g.Start(spec)
 	}
-	return g.Start(spec)
+	return fmt.Errorf("%s was never started", name)
 }
 
 // Kill ends every member at once.

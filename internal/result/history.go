@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/trueweight/trueweight/internal/exit"
 	"github.com/trueweight/trueweight/internal/process"
 	"github.com/trueweight/trueweight/suites/outcome"
 )
@@ -29,10 +31,15 @@ func Keep(ctx context.Context, repository string, results []*Result) (earlier []
 			break
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("keep the results in the branch %s: %w", HistoryBranch, err)
+	if err == nil {
+		return earlier, nil
 	}
-	return earlier, nil
+	cause := err.Error()
+	if address, err := url.Parse(repository); err == nil && address.User != nil {
+		address.User = nil
+		cause = strings.ReplaceAll(cause, repository, address.String())
+	}
+	return nil, exit.With(exit.CannotRun, fmt.Errorf("keep the results in the branch %s: %s", HistoryBranch, cause))
 }
 
 var errPush = errors.New("it takes the right to push")
@@ -43,10 +50,10 @@ func keep(ctx context.Context, repository string, results []*Result) ([]*Result,
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	// Git runs here, so that a repository can be a relative path.
+	// Git runs here, so that a repository can be a relative path, and in our process group, so that it can ask for a password.
 	git := func(args ...string) *exec.Cmd {
 		own := []string{"--git-dir", filepath.Join(dir, ".git"), "--work-tree", dir, "-c", "user.name=trueweight", "-c", "user.email=", "-c", "commit.gpgsign=false"}
-		return process.Command(ctx, "git", append(own, args...)...)
+		return exec.CommandContext(ctx, "git", append(own, args...)...)
 	}
 	const ref = "refs/heads/" + HistoryBranch
 	if err := process.Run(git("init", "--quiet")); err != nil {

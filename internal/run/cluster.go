@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -112,7 +113,13 @@ func (r *Run) build(ctx context.Context, command string) (path string, err error
 		}
 	}
 	path = filepath.Join(r.buildDir, command)
-	cmd := process.Command(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "github.com/trueweight/trueweight/cmd/"+command)
+	const module = "github.com/trueweight/trueweight"
+	version, err := process.Output(process.Command(ctx, "sh", "-ec", `dir=$(go list -m -f '{{.Dir}}' "$0"); sh "$dir/hack/plugin-version"`, module))
+	if err != nil {
+		return "", fmt.Errorf("find the plugin's version: %w", err)
+	}
+	flags := "-ldflags=-s -w -X main.version=" + strings.TrimSpace(string(version))
+	cmd := process.Command(ctx, "go", "build", "-trimpath", "-buildvcs=false", flags, "-o", path, module+"/cmd/"+command)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	return path, r.log.During("building "+command+" from source", func() error { return process.Run(cmd) })
 }

@@ -29,7 +29,7 @@ func (f *faults) Restore(ctx context.Context, component target.Component) error 
 
 func (f *faults) restoreAll(ctx context.Context) (err error) {
 	// The others cannot come back while the API server is frozen.
-	for _, component := range []target.Component{target.APIServer, target.GatewayProxy, target.GatewayController, target.RolloutsController} {
+	for _, component := range []target.Component{target.APIServer, target.GatewayProxy, target.GatewayController, target.RolloutsController, target.LoneController} {
 		if _, down := f.interrupted.Load(component); down {
 			err = errors.Join(err, f.Restore(ctx, component))
 		}

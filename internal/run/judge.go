@@ -24,6 +24,8 @@ func (r *specRun) skip() outcome.Spec {
 	switch missing := lacking(spec, t.Features); {
 	case len(missing) > 0:
 		return outcome.Spec{Outcome: outcome.Unsupported, Reason: strings.Join(missing, "; ")}
+	case slices.Contains(spec.Needs, feature.UDPRoute) && t.Listeners[target.UDP].Unreachable != "":
+		return notRun("%s", t.Listeners[target.UDP].Unreachable)
 	case spec.System != "" && t.Systems[spec.System] == target.Access{}:
 		return notRun("it needs %s, which only a new kind or embedded cluster starts", spec.System)
 	case spec.Disturbs && r.control == nil:

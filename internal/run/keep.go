@@ -64,7 +64,7 @@ func (p *Plan) attach(ctx context.Context) error {
 	case p.Plugin != "" || p.checkFlags("") != nil:
 		return errors.New("--attach uses the cluster as it was kept: leave out --plugin, --program and the flags for a type of cluster")
 	}
-	p.Cluster, r.Cell, r.Values = made.Cluster, made.Cell, made.Values
+	p.Cluster, r.Cell, r.Values, r.ChangedSettings, r.PluginSource = made.Cluster, made.Cell, made.Values, made.ChangedSettings, made.PluginSource
 	r.Plugin, r.PluginSHA256, r.PluginArgs, r.PluginRBAC = made.Plugin, made.PluginSHA256, made.PluginArgs, made.PluginRBAC
 	r.Cell.KnownIssues = matrix.IssuesOf(p.Issues, r.Cell)
 	// The cluster serves the suite and rehearsals alike, whichever it was made for.

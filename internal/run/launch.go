@@ -67,6 +67,9 @@ func (p *Plan) Launch(ctx context.Context, out, log *os.File) (*result.Result, e
 	switch {
 	case load(filepath.Join(dir, endingFile), &ended) != nil:
 		err = fmt.Errorf("the suite's first process ended early (%w): %s", ginkgoErr, process.LastLines(string(output)))
+		if p.Cluster != cluster.Embedded && p.Kept == nil {
+			err = fmt.Errorf("%w\nit has not cleaned up: delete the kind cluster or the namespaces that the log names", err)
+		}
 		return r, verdict(cmp.Or(r, &result.Result{}), err)
 	case ended.Status != exit.Passed:
 		return r, exit.With(ended.Status, errors.New(ended.Message))

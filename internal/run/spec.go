@@ -63,7 +63,7 @@ func (r *specRun) body(ctx ginkgo.SpecContext) {
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	r.stalls, r.faults = watchStalls(watching), &faults{Faults: r.control}
 	ginkgo.DeferCleanup(stopWatching)
-	ginkgo.DeferCleanup(r.cleanUp, ginkgo.NodeTimeout(cleanupTime))
+	ginkgo.DeferCleanup(r.cleanUp, ginkgo.NodeTimeout(cleanupTime), ginkgo.GracePeriod(cleanupTime))
 	var err error
 	r.env, err = framework.New(ctx, r.spec.ID, r.Job.Target, r.faults)
 	must(err)

@@ -10,6 +10,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -70,25 +72,40 @@ func (t *tree) run(ctx context.Context, test ginkgo.GinkgoTestingT, config types
 	left := t.narrow(selected, config)
 	alive, interrupt := context.WithCancel(ctx)
 	defer interrupt()
+	// A signal that came before the first node would find Ginkgo not yet listening.
+	stopWatching := func() bool { return false }
+	watch := sync.OnceFunc(func() { stopWatching = context.AfterFunc(alive, process.InterruptSelf) })
+	finish := sync.OnceFunc(func() { t.verdict = t.Finish(context.WithoutCancel(ctx)) })
+	var began atomic.Bool
 
 	ginkgo.SynchronizedBeforeSuite(func(ctx ginkgo.SpecContext) []byte {
 		if !left {
 			must(errors.New("none of the Trueweight specs is left after Ginkgo's filters"))
 		}
-		ginkgo.DeferCleanup(t.finish, ginkgo.NodeTimeout(3*cleanupTime))
+		watch()
+		began.Store(true)
+		// This runs once the other processes have ended. A failure of Start has been shown already.
+		ginkgo.DeferCleanup(func(ginkgo.SpecContext) {
+			if finish(); t.err == nil {
+				must(t.verdict)
+			}
+		}, ginkgo.NodeTimeout(3*cleanupTime), ginkgo.GracePeriod(3*cleanupTime))
 		var started Job
 		must(InDir(t.Dir, func() (err error) { started, err = t.Start(ctx); return err }))
 		data, _ := json.Marshal(started) // The result has much the same in it.
 		return data
 	}, func(data []byte) {
 		must(json.Unmarshal(data, &t.Job))
+		watch()
 		t.begin(alive, interrupt)
 	}, ginkgo.GracePeriod(cleanupTime))
 
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	stopWatching := context.AfterFunc(alive, process.InterruptSelf)
 	ginkgo.RunSpecs(test, description, config)
-	stopWatching()
+	// Ginkgo skips its clean-up at a second interrupt, and one signal to all of a run's processes arrives as two.
+	if stopWatching(); began.Load() {
+		finish()
+	}
 	t.hold(ctx)
 }
 
@@ -112,13 +129,6 @@ func (t *tree) begin(alive context.Context, interrupt func()) {
 		runtime.GOMAXPROCS(1)
 		debug.SetGCPercent(300)
 		process.Yield()
-	}
-}
-
-// finish runs in the first process, once the others have ended. A failure of Start has been shown already.
-func (t *tree) finish(ctx ginkgo.SpecContext) {
-	if t.verdict = t.Finish(ctx); t.err == nil {
-		must(t.verdict)
 	}
 }
 

@@ -20,7 +20,7 @@ func TestTheDocsHaveEveryProfile(t *testing.T) {
 	g := NewWithT(t)
 	page, err := os.ReadFile(path)
 	g.Expect(err).NotTo(HaveOccurred())
-	want := regexp.MustCompile(`(?m)^\| Gateway \|.*\n(\|.*\n)*`).ReplaceAllLiteral(page, []byte(table()))
+	want := regexp.MustCompile(`(?m)^\| Gateway \| .controllerName.*\n(\|.*\n)*`).ReplaceAllLiteral(page, []byte(table()))
 	if *update {
 		g.Expect(os.WriteFile(path, want, 0o644)).To(Succeed())
 		return

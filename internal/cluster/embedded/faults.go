@@ -44,21 +44,31 @@ func (f faults) Interrupt(component target.Component, _ *int64) error {
 	if name, ok := stoppable[component]; ok {
 		return f.processes.Stop(name, stopGrace)
 	}
-	if component != target.Plugin {
-		return f.signal(component, syscall.SIGSTOP)
+	switch component {
+	case target.LoneController:
+		return f.startCandidates()
+	case target.RolloutsLeader:
+		return f.killLeader()
+	case target.Plugin:
+		pid, err := pluginPID()
+		if err != nil {
+			return err
+		}
+		return syscall.Kill(pid, syscall.SIGKILL)
 	}
-	pid, err := pluginPID()
-	if err != nil {
-		return err
-	}
-	return syscall.Kill(pid, syscall.SIGKILL)
+	return f.signal(component, syscall.SIGSTOP)
 }
 
 func (f faults) Restore(component target.Component, _ *int64) error {
 	name, stopped := stoppable[component]
 	switch {
-	case component == target.Plugin:
+	case component == target.Plugin || component == target.RolloutsLeader:
 		return nil
+	case component == target.LoneController:
+		for _, name := range candidates {
+			_ = f.processes.Stop(name, stopGrace) // One may have been killed.
+		}
+		return f.Restore(target.RolloutsController, nil)
 	case !stopped:
 		return f.signal(component, syscall.SIGCONT)
 	}

@@ -24,7 +24,7 @@ func TestTheContextIsNeverAssumed(t *testing.T) {
 		g.Expect(err).To(MatchError(ContainSubstring(want)))
 		g.Expect(exit.Of(err)).To(Equal(exit.Usage))
 	}
-	g.Expect(findContext("", "staging")).To(Equal("testdata/kubeconfig"))
+	g.Expect(findContext("", "staging")).To(MatchRegexp("^/.*/testdata/kubeconfig$"))
 }
 
 func TestOnARealAPIServer(t *testing.T) {

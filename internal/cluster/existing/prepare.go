@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -96,7 +97,7 @@ func findContext(kubeconfig, context string) (string, error) {
 		return "", fmt.Errorf("%s has no context %q; it has %q",
 			strings.Join(rules.GetLoadingPrecedence(), ", "), context, slices.Sorted(maps.Keys(config.Contexts)))
 	}
-	return found.LocationOfOrigin, nil
+	return filepath.Abs(found.LocationOfOrigin) // The specs run in another folder.
 }
 
 func (c *Cluster) inspect(ctx context.Context, wanted request) (err error) {

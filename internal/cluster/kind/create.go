@@ -147,7 +147,7 @@ func (c *Cluster) create(ctx context.Context) error {
 	if c.client, err = c.node.Target.Connect(); err != nil {
 		return err
 	}
-	return c.observeKubernetes(ctx)
+	return errors.Join(c.checkUDP(ctx), c.observeKubernetes(ctx))
 }
 
 func (c *Cluster) observeKubernetes(ctx context.Context) error {

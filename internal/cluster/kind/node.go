@@ -48,8 +48,13 @@ func (n Node) run(ctx context.Context, input io.Reader, command ...string) (stri
 
 // Interrupt implements target.Faults.
 func (n Node) Interrupt(ctx context.Context, component target.Component) error {
-	if component == target.Plugin {
+	switch component {
+	case target.Plugin:
 		return n.signal(ctx, pluginProcess, "KILL")
+	case target.LoneController:
+		return n.replaceControllers(ctx, true)
+	case target.RolloutsLeader:
+		return n.killLeader(ctx)
 	}
 	w, stops := n.Controllers[component]
 	if !stops {
@@ -70,8 +75,11 @@ func (n Node) Interrupt(ctx context.Context, component target.Component) error {
 
 // Restore implements target.Faults.
 func (n Node) Restore(ctx context.Context, component target.Component) error {
-	if component == target.Plugin {
+	switch component {
+	case target.Plugin, target.RolloutsLeader:
 		return nil
+	case target.LoneController:
+		return n.replaceControllers(ctx, false)
 	}
 	w, stopped := n.Controllers[component]
 	if !stopped {

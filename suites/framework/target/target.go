@@ -70,6 +70,8 @@ type Listener struct {
 	Name string
 	// Address is the host:port to send traffic to.
 	Address string
+	// Unreachable, if set, says why no traffic gets there.
+	Unreachable string
 }
 
 // Component is a part of the cell that a spec can disturb.
@@ -79,17 +81,20 @@ type Component string
 const (
 	Plugin             Component = "plugin"
 	RolloutsController Component = "rollouts-controller"
-	GatewayController  Component = "gateway-controller"
-	GatewayProxy       Component = "gateway-proxy"
-	APIServer          Component = "api-server"
+	// LoneController is interrupted by giving way to two that elect a RolloutsLeader, as upstream's chart has them.
+	LoneController    Component = "lone-controller"
+	RolloutsLeader    Component = "rollouts-leader"
+	GatewayController Component = "gateway-controller"
+	GatewayProxy      Component = "gateway-proxy"
+	APIServer         Component = "api-server"
 )
 
 // Faults disturbs the cell. Only specs that run alone use it.
 type Faults interface {
-	// Interrupt takes a component away, and fails if it was not running. The plugin is killed, the two
+	// Interrupt takes a component away, and fails if it was not running. The plugin and the leader are killed, the two
 	// controllers are stopped, and the API server and a proxy that is Envoy are frozen with their connections open.
 	Interrupt(ctx context.Context, component Component) error
-	// Restore brings an interrupted component back. The plugin needs none: the controller starts it again.
+	// Restore brings an interrupted component back. The plugin and the leader need none: others take their place.
 	Restore(ctx context.Context, component Component) error
 	// PluginMemory returns the plugin process's resident memory in bytes.
 	PluginMemory(ctx context.Context) (int64, error)

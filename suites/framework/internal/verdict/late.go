@@ -35,6 +35,7 @@ func (c Change) Late(probes []Probe) (failure outcome.Failure, late bool) {
 	took, slowest := c.Served.Sub(c.Asked), c.slowestRequest(probes)
 	failure = outcome.Failure{Check: Promptness, Message: fmt.Sprintf("wanted %s to reach clients within %.1f s, as a plain edit of a route takes %.1f s; saw %.1f s",
 		c.Name, c.Limit().Seconds(), c.PlainEdit.Seconds(), took.Seconds())}
+	failure.From, failure.Until = c.Asked.Add(c.Limit()).UTC(), c.Served.UTC()
 	switch {
 	case c.PlainEdit == 0:
 		failure.Doubt = "the gateway's own delay could not be measured"
