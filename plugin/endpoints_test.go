@@ -133,8 +133,19 @@ func TestPromotionWaitsForSlicesThatLagBehindEndpoints(t *testing.T) {
 	web.expectAsApplied()
 }
 
+// The controller gives a next revision the canary Service before it calls again.
+func TestAPromotionEndsWithinItsCallIfStableHasThePods(t *testing.T) {
+	r := newRig(t, `httpRoute: web`)
+	r.ownPlugin(r.cluster.kubeconfig, io.Discard, "-follower=false")
+	web := r.httpRoute("web", paired)
+	r.ok(r.setWeight(100))
+	r.endpoints("stable", "v2")
+	r.ok(r.promoted().setWeight(0))
+	web.expectAsApplied()
+}
+
 func TestThePromotionHoldIsBoundedAndSparesRollbacks(t *testing.T) {
-	r := newRig(t, `{httpRoute: web, promotionTimeout: 100ms}`)
+	r := newRig(t, `{httpRoute: web, promotionTimeout: 1m}`)
 	web := r.httpRoute("web", paired)
 	r.endpoints("stable")
 	r.ok(r.setWeight(100), r.rolledBack().setWeight(0))
@@ -143,7 +154,7 @@ func TestThePromotionHoldIsBoundedAndSparesRollbacks(t *testing.T) {
 	r.ro.Status.CurrentPodHash = "v2"
 	r.ok(r.setWeight(100), r.promoted().setWeight(0))
 	web.expect("stable=0 canary=100")
-	web.redate("heldSince", -time.Second)
+	web.redate("heldSince", -2*time.Minute)
 	r.settle()
 	web.expectAsApplied()
 	r.expectEvent("PromotionTimedOut")

@@ -125,6 +125,8 @@ func (p *planning) waitFor(q endpointQuery) (wait Wait, waits bool) {
 	switch {
 	case status.unknown, !status.ready && p.Phase == Gone:
 		return Wait{}, false
+	case status.ready && q.only && !p.dynamicStable():
+		wait.Until = status.since.Add(endpointsLead) // As at rest. Meanwhile the next revision may be getting all the traffic.
 	case status.ready:
 		wait.Until = status.since.Add(readinessLead)
 	case q.revision != "":

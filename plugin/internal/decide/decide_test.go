@@ -104,7 +104,7 @@ func TestACallBlocksOnlyWhereNotVerifiedHoldsNothing(t *testing.T) {
 		"the gateway, an abort":      {`{setWeight: 20}`, all(answers, at(20), aborted), weight(0), "", false},
 		"stable's last weight":       {`{setWeight: 100}`, dynamic, weight(100), causeDrain, false},
 		"the canary's last weight":   {`{}`, func(w *world) { w.reset(80, 20) }, weight(20), causeDrain, true},
-		"a promotion":                {`{setWeight: 100}`, all(at(100), promoted, func(w *world) { w.endpoints["stable"] = Endpoints{} }), weight(0), reasonPromotionHeld, false},
+		"a promotion":                {`{setWeight: 100}`, all(at(100), promoted, func(w *world) { w.endpoints["stable"] = Endpoints{} }), weight(0), reasonPromotionHeld, true},
 		"a canary on its heels": {
 			`{setWeight: 100}`, all(at(100), promoted, replaced, func(w *world) { w.endpoints["stable"] = Endpoints{Ready: []string{"old", "new"}, Matching: 1} }),
 			func(w *world) answer { return w.do(Request{Method: RemoveRules}) }, causeEndpoints, true,

@@ -30,7 +30,8 @@ func (p *planning) holdsPromotion() bool {
 	}
 	stable := endpointQuery{service: p.Subject.Stable, revision: p.Rollout.Status.StableRS, only: true}
 	heldSince := cmp.Or(p.record.HeldSince, p.history.since("promotion of "+stable.revision, p.now))
-	wait := Wait{Services: []string{stable.service}}
+	// Once the call has returned, a next revision can get the canary Service while that still has all the weight.
+	wait := Wait{Services: []string{stable.service}, Lingers: true}
 	if status := p.checkEndpoints(stable); status.ready {
 		lead := endpointsLead
 		switch {

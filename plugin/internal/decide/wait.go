@@ -35,6 +35,8 @@ type Wait struct {
 	Services []string
 	// Blocks is true where NotVerified would not keep the controller from relying on the routes.
 	Blocks bool
+	// Lingers is true where the call had better stay for a moment, and yet may return.
+	Lingers bool
 	// Deferred is true where the next step waits in this one's place.
 	Deferred bool
 }
@@ -58,6 +60,11 @@ func (c *Call) Blocking(p Progress) (wait Wait, until time.Time, blocks bool) {
 	for _, w := range p.Waits {
 		if c.blocksFor(w) {
 			return w, w.blocksUntil(), true
+		}
+	}
+	for _, w := range p.Waits {
+		if until := earliest(w.Until, w.Since.Add(readinessLead)); w.Lingers && c.began.Before(until) {
+			return w, until, true
 		}
 	}
 	return Wait{}, time.Time{}, false

@@ -160,13 +160,20 @@ func (r *Router) change(method string, req decide.Request) types.RpcError {
 			return nil
 		}
 		r.unchanged.take(reconcileOf(req))
-		for blocked := false; ; blocked = true {
+		for blocked := false; ; {
 			p, err := r.runPass(ctx, req, false)
 			if err != nil {
 				return err
 			}
 			wait, until, blocks := p.call.Blocking(p.progress)
-			if !blocks {
+			if blocks && !blocked {
+				if blocked = r.tryToBlock(); blocked {
+					defer func() { <-r.blocked }()
+				}
+			}
+			deadline, _ := ctx.Deadline()
+			mayStay := blocked && time.Until(deadline) >= r.CallTimeout/3
+			if !blocks || wait.Lingers && !mayStay {
 				if req.Method == decide.SetWeight && !p.wrote.Load() && req.Rollout.ResourceVersion != "" {
 					r.unchanged.add(reconcileOf(req), p)
 				}
@@ -175,9 +182,7 @@ func (r *Router) change(method string, req decide.Request) types.RpcError {
 				}
 				return p.calmLoop(ctx)
 			}
-			if !blocked && r.tryToBlock() {
-				defer func() { <-r.blocked }()
-			} else if deadline, _ := ctx.Deadline(); !blocked || time.Until(deadline) < r.CallTimeout/3 {
+			if !mayStay {
 				return cmp.Or(p.answer(ctx), p.call.UnlessAborting(fmt.Errorf("not yet, try again: %s", wait.Message)))
 			}
 			sleep(ctx, min(blockPoll, time.Until(until)))
