@@ -2,7 +2,7 @@ package providers
 
 import "github.com/trueweight/trueweight/suites/framework/target"
 
-// Helm says how a gateway is installed on kind from its makers' charts, which matrix.yaml names.
+// Helm says how a gateway is installed on kind from upstream's charts, which matrix.yaml names.
 //
 // The harness creates the GatewayClass, the Gateway and a Service in front of the proxy. The values must
 // therefore make the proxy's pods listen on each listener's ProxyPort, and need no LoadBalancer.

@@ -12,15 +12,15 @@ type Program struct {
 	Sources []Source
 	// VersionArgs make the executable print its version, so that a local file can be checked against the cell.
 	VersionArgs []string
-	// Caveat says how the program differs from what its makers ship, unless it comes from their image.
+	// Caveat says how the program differs from what upstream ships, unless it comes from upstream's image.
 	Caveat string
-	// Package is the makers' system package. A local file that is not part of it gets a caveat.
+	// Package is upstream's system package. A local file that is not part of it gets a caveat.
 	Package string
 }
 
 // Source is one way to obtain a program.
 type Source interface {
-	// Origin names the source for results, with a caveat if it is not the makers' own.
+	// Origin names the source for results, with a caveat if it is not upstream's own.
 	Origin() (name, caveat string)
 	// Needs names the command that Install runs, if any.
 	Needs() string

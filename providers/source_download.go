@@ -21,7 +21,7 @@ var ErrChecksum = errors.New("checksum mismatch")
 
 const maxChecksumBytes = 1 << 20
 
-// Download takes a program from its makers' release and verifies it against the checksums published beside it.
+// Download takes a program from upstream's release and verifies it against the checksums published beside it.
 type Download struct {
 	URL string
 	// Checksums is the address of a bare SHA-256, or of a list in the form that sha256sum prints.

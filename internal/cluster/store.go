@@ -41,7 +41,7 @@ type Store struct {
 	Local map[string]string
 	// Mirror, if given, is where images are pulled from.
 	Mirror download.Mirror
-	// SkipMakers leaves the makers' registries and release downloads untried.
+	// SkipMakers leaves upstream's registries and release downloads untried.
 	SkipMakers bool
 	Log        *progress.Log
 }
@@ -96,7 +96,7 @@ func (s *Store) Get(ctx context.Context, programs ...providers.Program) (Program
 	return set, nil
 }
 
-// quickly returns the file that the user named, or else the makers' image, or else what the machine already has.
+// quickly returns the file that the user named, or else upstream's image, or else what the machine already has.
 func (s *Store) quickly(ctx context.Context, p providers.Program) (Installed, error) {
 	if path, ok := s.Local[p.Name]; ok {
 		return inspectLocal(ctx, p, path)

@@ -58,7 +58,7 @@ func (s *Store) fromImage(ctx context.Context, p providers.Program) (Installed, 
 	return installed, nil
 }
 
-// MirrorCaveat is that of a component whose image may be another than its makers have under that name.
+// MirrorCaveat is that of a component whose image may be another than upstream has under that name.
 const MirrorCaveat = "its image came from a registry mirror"
 
 // pullTree makes dest the file tree of this machine's variant of an image, and returns the digest that the tag stood for.

@@ -28,7 +28,7 @@ type Verdict struct {
 	Name   string
 	Status Status
 	Reason string
-	// Caveats say how what passed differs from what its makers ship.
+	// Caveats say how what passed differs from what upstream ships.
 	Caveats []string
 	// Changed names the settings that were not upstream's defaults.
 	Changed string

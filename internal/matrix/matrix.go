@@ -47,7 +47,7 @@ type Provider struct {
 	Releases []providers.GatewayRelease `yaml:"releases" jsonschema:"required"`
 }
 
-// Title names a provider's release as its makers would.
+// Title names a provider's release as upstream would.
 func (m *Matrix) Title(provider string, release providers.GatewayRelease) string {
 	if i := slices.IndexFunc(m.Providers, func(p Provider) bool { return p.Name == provider && p.Title != "" }); i >= 0 {
 		provider = strings.ReplaceAll(os.Expand(m.Providers[i].Title, func(program string) string { return release.Programs[program] }), " ,", ",")

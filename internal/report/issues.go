@@ -85,7 +85,7 @@ func (e *Entry) mayMeet(issue outcome.Issue, id string) bool {
 	return spec.Outcome != outcome.Unsupported && issue.Names(id, spec.Labels) && (issue.Label == "" || checks)
 }
 
-// Caveat is a component that was not as its makers ship it, with the runs that had it.
+// Caveat is a component that was not as upstream ships it, with the runs that had it.
 type Caveat struct {
 	Text    string
 	Entries []*Entry

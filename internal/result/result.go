@@ -96,7 +96,7 @@ type Component struct {
 	SHA256  string `json:"sha256,omitempty"`
 	// Source says where it came from, such as "Go module" or "local file".
 	Source string `json:"source,omitempty"`
-	// Caveat says how it differs from what its makers ship. Tables show it.
+	// Caveat says how it differs from what upstream ships. Tables show it.
 	Caveat string `json:"caveat,omitempty"`
 }
 

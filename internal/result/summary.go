@@ -22,7 +22,7 @@ func (r *Result) Tally() string {
 	return strings.Join(counts, ", ")
 }
 
-// Caveats says, for each component that is not as its makers ship it, how it differs.
+// Caveats says, for each component that is not as upstream ships it, how it differs.
 func (r *Result) Caveats() []string {
 	var caveats []string
 	for _, c := range r.Components {
