@@ -37,5 +37,6 @@ func (c *Cluster) checkUDP(ctx context.Context) error {
 	}
 	listener.Unreachable = c.engine.Name + "'s port mapping carries no UDP on this machine"
 	c.node.Target.Listeners[target.UDP] = listener
+	c.Log.Printf("warning: %s, so no spec will use it", listener.Unreachable)
 	return nil
 }
