@@ -26,7 +26,7 @@ const (
 	PluginOnNode = "/plugins/gatewayapi-plugin"
 	// PluginCopy is the file that the controller runs, under its working folder.
 	PluginCopy = "plugin-bin/" + config.PluginName
-	// ElectFlag, after all others, has the controller take part in leader election.
+	// ElectFlag has the controller take part in leader election, if it comes after all other flags.
 	ElectFlag = "--leader-elect=true"
 
 	// The controller's default ports are also Envoy Gateway's.
