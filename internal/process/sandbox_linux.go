@@ -144,3 +144,10 @@ func localRanges(ranges []string) error {
 	}
 	return nil
 }
+
+// MachineMemory returns the bytes of memory that sandboxes have to share.
+func MachineMemory() uint64 {
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info) // It fails only for a bad pointer.
+	return info.Totalram * uint64(info.Unit)
+}

@@ -30,3 +30,6 @@ func LendSockets(string) (io.Closer, error) { return nil, errors.ErrUnsupported 
 func SandboxDialer(string) net.Dialer {
 	return net.Dialer{ControlContext: func(context.Context, string, string, syscall.RawConn) error { return errors.ErrUnsupported }}
 }
+
+// MachineMemory returns 0, since there are no sandboxes to use it.
+func MachineMemory() uint64 { return 0 }

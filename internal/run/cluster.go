@@ -163,7 +163,7 @@ func observedFeatures(ctx context.Context, t target.Target, suite matrix.Suite) 
 
 // upgrade is called in Ginkgo's first process, which has the cluster and runs the specs that run alone.
 func (r *Run) upgrade(ctx context.Context) error {
-	upgradable, ok := r.cluster.(cluster.Upgradable)
+	upgradable, ok := r.clusters[0].(cluster.Upgradable)
 	if !ok {
 		return errors.New("only a new kind or embedded cluster can be upgraded")
 	}

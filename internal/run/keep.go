@@ -81,9 +81,9 @@ func (r *Run) keep() bool {
 		r.held = false
 		return false
 	}
-	guide, err := howToUse(r.running, r.folder.Dir)
+	guide, err := howToUse(r.running[0], r.folder.Dir)
 	if made {
-		record, path := kept{r.Result, r.running}, filepath.Join(filepath.Dir(r.running.Target.Kubeconfig), keptFile)
+		record, path := kept{r.Result, r.running[0]}, filepath.Join(filepath.Dir(r.running[0].Target.Kubeconfig), keptFile)
 		record.Run.Specs = nil
 		data, _ := json.Marshal(record) // The result has just been encoded.
 		err = errors.Join(err, files.Write(path, data))
@@ -102,7 +102,7 @@ func (r *Run) hold(ctx context.Context) {
 		defer stop()
 		r.log.Printf("the cluster lives until you press Ctrl-C here")
 		<-ctx.Done()
-		r.cleanUp(ctx, "removing the cluster", r.cluster.Stop)
+		r.cleanUp(ctx, "removing the cluster", r.clusters[0].Stop)
 	}
 }
 

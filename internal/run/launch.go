@@ -82,12 +82,11 @@ func (p *Plan) runGinkgo(ctx context.Context, dir, ginkgoLog string, out, log *o
 	if err != nil {
 		return err
 	}
-	together, limit := 0, startTime
+	limit := startTime
 	for _, spec := range selected {
-		if limit += timeLimit(spec) + 2*cleanupTime; !runsAlone(spec, p.Result.Cell.Serial) {
-			together++
-		}
+		limit += timeLimit(spec) + 2*cleanupTime
 	}
+	together, processes := p.processes(selected)
 	progress.New(log, p.Result.Started).Printf("%d specs: %d up to %d at a time, then %d alone", len(selected), together, p.Parallel, len(selected)-together)
 	// Ginkgo knows a compiled suite by this suffix.
 	suite := filepath.Join(dir, "trueweight.test")
@@ -100,7 +99,7 @@ func (p *Plan) runGinkgo(ctx context.Context, dir, ginkgoLog string, out, log *o
 	}
 	defer func() { _ = output.Close() }()
 	return process.Supervise(ctx, 2*cleanupTime, output, []*os.File{out, log}, []string{folderVariable + "=" + dir}, p.Self,
-		ginkgoCommand, fmt.Sprint("--procs=", max(1, min(p.Parallel, together))), fmt.Sprint("--timeout=", limit), "--no-color", "-v", "--silence-skips", suite)
+		ginkgoCommand, fmt.Sprint("--procs=", processes), fmt.Sprint("--timeout=", limit), "--no-color", "-v", "--silence-skips", suite)
 }
 
 // RunAsChild plays a part for which the harness has started this program again, and exits. Otherwise it returns at once.

@@ -43,6 +43,8 @@ type Plan struct {
 	Dir, Self string
 	// FromSource has the plugin and the harness built, since a test binary has none beside it and cannot run in a container.
 	FromSource bool
+	// Apart gives each of Ginkgo's processes a cluster of its own.
+	Apart bool
 	// Issues are all that the matrix knows, for an existing cluster, whose cell is yet to be seen.
 	Issues    []outcome.Issue
 	Manifests []byte
@@ -206,6 +208,9 @@ func (p *Plan) chooseCluster(ctx context.Context, log *progress.Log) (err error)
 			p.Cluster, why = cluster.Kind, "a container engine answers"
 		}
 		log.Printf("using the %s cluster, since %s", p.Cluster, why)
+	}
+	if p.Apart = p.canRunApart(); p.Apart {
+		most = min(most, mostClusters())
 	}
 	p.Result.Cluster, p.Parallel = p.Cluster, cmp.Or(p.Parallel, most)
 	if p.Kept != nil {

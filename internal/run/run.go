@@ -26,6 +26,7 @@ import (
 	"github.com/trueweight/trueweight/internal/result"
 	"github.com/trueweight/trueweight/suites"
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/target"
 	"github.com/trueweight/trueweight/suites/outcome"
 )
 
@@ -43,9 +44,10 @@ type Run struct {
 	log *progress.Log
 	out io.Writer
 
-	folder   *result.Folder
-	cluster  cluster.Cluster
-	running  cluster.Running
+	folder *result.Folder
+	// There is one of each, unless the specs run apart.
+	clusters []cluster.Cluster
+	running  []cluster.Running
 	buildDir string
 	// err is why Start failed.
 	err error
@@ -60,14 +62,18 @@ type Job struct {
 	Dir  string
 }
 
-// Start makes the plan's cluster, and claims the folder for the result. Finish must follow, even after an error.
-func (r *Run) Start(ctx context.Context) (Job, error) {
+// Start makes the plan's clusters, with a job for each, and claims the folder for the result. Finish must follow, even after an error.
+func (r *Run) Start(ctx context.Context) (jobs []Job, err error) {
 	r.err = exit.With(exit.CannotRun, r.start(ctx))
-	r.Result.Interrupted = ctx.Err() != nil
-	if r.err != nil {
-		return Job{}, r.err
+	if r.Result.Interrupted = ctx.Err() != nil; r.err != nil {
+		return nil, r.err
 	}
-	return Job{r.running, r.Result.Cell, r.folder.Dir}, nil
+	for _, running := range r.running {
+		first, t := r.running[0].Target, &running.Target
+		t.Features, t.PlainEdit, t.Serial = first.Features, first.PlainEdit, first.Serial
+		jobs = append(jobs, Job{running, r.Result.Cell, r.folder.Dir})
+	}
+	return jobs, nil
 }
 
 func (r *Run) start(ctx context.Context) error {
@@ -75,7 +81,10 @@ func (r *Run) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.cluster, err = r.prepare(ctx, selected)
+	prepared, err := r.prepare(ctx, selected)
+	if prepared != nil {
+		r.clusters = append(r.clusters, prepared)
+	}
 	// Bad input leaves no result, and neither does an existing cluster whose cell has not been seen.
 	if exit.Of(exit.With(exit.CannotRun, err)) == exit.Usage || r.Result.Cell.Provider == "" {
 		return err
@@ -91,17 +100,19 @@ func (r *Run) start(ctx context.Context) error {
 	r.log.Printf("starting %s on the %s cluster", r.Result.Cell, r.Cluster)
 	r.log.Printf("plugin under test: %s (%s)", cmp.Or(r.Result.Plugin, "the one that the cluster runs"), pluginDigest(&r.Result))
 	began := time.Now()
-	r.running, err = r.cluster.Start(kube.WithProgress(ctx, r.log.Printf))
-	if r.Result.Components = r.running.Observed; err != nil {
+	err = r.startClusters(kube.WithProgress(ctx, r.log.Printf), selected)
+	first := &r.running[0]
+	if r.Result.Components = first.Observed; err != nil {
 		return err
 	}
+	first.Target.Serial = r.Result.Cell.Serial
 	r.Result.ReadySeconds = time.Since(began).Seconds()
 	r.log.Printf("cell ready in %.1f s", r.Result.ReadySeconds)
-	if r.running.Target.Features, err = observedFeatures(ctx, r.running.Target, selected); err != nil {
+	if first.Target.Features, err = observedFeatures(ctx, first.Target, selected); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(selected, func(spec suites.Spec) bool { return slices.Contains(spec.Labels, outcome.TimedLabel) }) {
-		r.measurePlainEdit(ctx)
+		r.measurePlainEdit(ctx, &first.Target)
 	}
 	for _, spec := range selected {
 		r.Result.Specs = append(r.Result.Specs, judge(spec, outcome.Spec{Outcome: outcome.NotRun, Reason: interruptedReason}, r.Result.Cell, nil))
@@ -110,9 +121,9 @@ func (r *Run) start(ctx context.Context) error {
 }
 
 // measurePlainEdit only reports an error, since the specs say better what is wrong with a gateway that serves no edit.
-func (r *Run) measurePlainEdit(ctx context.Context) {
-	took, err := framework.MeasurePlainEdit(ctx, r.running.Target)
-	if r.running.Target.PlainEdit, r.Result.PlainEditSeconds = took, took.Round(time.Millisecond).Seconds(); err != nil {
+func (r *Run) measurePlainEdit(ctx context.Context, t *target.Target) {
+	took, err := framework.MeasurePlainEdit(ctx, *t)
+	if t.PlainEdit, r.Result.PlainEditSeconds = took, took.Round(time.Millisecond).Seconds(); err != nil {
 		r.log.Printf("timing a plain edit of a route: %v", err)
 	} else {
 		r.log.Printf("a plain edit of a route takes %.1f s", took.Seconds())
@@ -157,23 +168,27 @@ func (r *Run) Finish(ctx context.Context) error {
 		return r.err
 	}
 	defer r.folder.Release()
-	dir, control := r.folder.Dir, controlOf(r.running)
+	dir := r.folder.Dir
 	// The result comes first, so that a kill while the logs are collected loses no verdict.
-	err := errors.Join(r.err, r.complete(ctx, control))
-	if r.Result.Outcome() != outcome.Pass && control != nil && (!r.Result.Interrupted || r.Result.Inconclusive != "") {
-		r.cleanUp(ctx, "collecting logs", func(ctx context.Context) error { return control.CollectLogs(ctx, filepath.Join(dir, "logs")) })
+	err := errors.Join(r.err, r.complete(ctx))
+	for i, running := range r.running {
+		if control := controlOf(running); r.Result.Outcome() != outcome.Pass && control != nil && (!r.Result.Interrupted || r.Result.Inconclusive != "") {
+			r.cleanUp(ctx, "collecting logs", func(ctx context.Context) error { return control.CollectLogs(ctx, filepath.Join(dir, logFolder(i))) })
+		}
 	}
 	if len(r.Result.Specs) > 0 {
 		summarize(r.out, &r.Result)
 	}
 	r.log.Printf("attempt %s; result and any logs: %s", r.Result.Attempt(), dir)
-	if kept := r.Keep && r.err == nil && r.keep(); !kept && r.cluster != nil {
-		r.cleanUp(ctx, "removing the cluster", r.cluster.Stop)
+	if kept := r.Keep && r.err == nil && r.keep(); !kept {
+		for _, c := range r.clusters {
+			r.cleanUp(ctx, "removing the cluster", c.Stop)
+		}
 	}
 	return verdict(&r.Result, err)
 }
 
-func (r *Run) complete(ctx context.Context, control cluster.Control) error {
+func (r *Run) complete(ctx context.Context) error {
 	if r.err != nil {
 		r.Result.NotRun, r.Result.Specs = r.err.Error(), nil
 		return write(r.folder.Dir, &r.Result)
@@ -190,8 +205,12 @@ func (r *Run) complete(ctx context.Context, control cluster.Control) error {
 			doubts = append(doubts, spec.Reason)
 		}
 	}
-	if r.Result.Inconclusive = strings.Join(doubts, "; "); r.running.Type == cluster.Embedded {
-		for _, death := range control.Deaths(ctx) {
+	r.Result.Inconclusive = strings.Join(doubts, "; ")
+	for _, running := range r.running {
+		if running.Type != cluster.Embedded {
+			continue
+		}
+		for _, death := range controlOf(running).Deaths(ctx) {
 			r.Result.Inconclusive = death.Cause
 		}
 	}

@@ -43,7 +43,8 @@ type tree struct {
 
 // RunSpecs runs the plan as a Ginkgo suite, in a test.
 func (p *Plan) RunSpecs(ctx context.Context, test ginkgo.GinkgoTestingT, config types.SuiteConfig) {
-	p.FromSource = true
+	// The user has chosen how many processes there are, with no thought of a cluster for each.
+	p.FromSource, p.Apart = true, false
 	t := &tree{Run: &Run{Plan: p, log: progress.New(os.Stdout, p.Result.Started), out: os.Stdout}}
 	t.run(ctx, test, config)
 }
@@ -90,12 +91,14 @@ func (t *tree) run(ctx context.Context, test ginkgo.GinkgoTestingT, config types
 				must(t.verdict)
 			}
 		}, ginkgo.NodeTimeout(3*cleanupTime), ginkgo.GracePeriod(3*cleanupTime))
-		var started Job
+		var started []Job
 		must(InDir(t.Dir, func() (err error) { started, err = t.Start(ctx); return err }))
 		data, _ := json.Marshal(started) // The result has much the same in it.
 		return data
 	}, func(data []byte) {
-		must(json.Unmarshal(data, &t.Job))
+		var jobs []Job
+		must(json.Unmarshal(data, &jobs))
+		t.Job = jobs[(config.ParallelProcess-1)%len(jobs)]
 		watch()
 		t.begin(alive, interrupt)
 	}, ginkgo.GracePeriod(cleanupTime))
@@ -189,7 +192,7 @@ func (t *tree) decorators(spec suites.Spec, config types.SuiteConfig) []any {
 	decorators := []any{locationOf(spec), ginkgo.Label(spec.AllLabels()...), ginkgo.NodeTimeout(timeLimit(spec)), ginkgo.GracePeriod(cleanupTime)}
 	// Specs run in the suite's order, except that the long ones start first where several run at once.
 	priority := -t.suite.Index(spec.ID)
-	if runsAlone(spec, t.Result.Cell.Serial) {
+	if t.runsAlone(spec) {
 		decorators = append(decorators, ginkgo.Serial)
 	} else if config.ParallelTotal > 1 {
 		priority += spec.Seconds * len(t.suite)
@@ -198,10 +201,6 @@ func (t *tree) decorators(spec suites.Spec, config types.SuiteConfig) []any {
 		decorators = append(decorators, ginkgo.SpecPriority(priority))
 	}
 	return decorators
-}
-
-func runsAlone(spec suites.Spec, serialCell bool) bool {
-	return spec.Alone || spec.Disturbs || serialCell
 }
 
 // locationOf lets Ginkgo's reports and --focus-file refer to the spec's own file.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -100,6 +101,10 @@ func (e *Env) Remove(ctx context.Context) error {
 	}
 	for _, name := range e.created {
 		errs = append(errs, client.IgnoreNotFound(e.Client.Delete(ctx, e.namespace(name))))
+		// A namespace's Services would otherwise go many seconds later, in the middle of the next spec.
+		if e.Target.Serial {
+			errs = append(errs, e.Client.DeleteAllOf(ctx, &corev1.Service{}, client.InNamespace(name)))
+		}
 	}
 	if !e.Target.Shared {
 		return errors.Join(errs...)

@@ -156,6 +156,9 @@ func (c *Cluster) checkMachine(ctx context.Context) error {
 	return nil
 }
 
+// Twin returns another cluster that is prepared as this one is.
+func (c *Cluster) Twin() *Cluster { return &Cluster{Options: c.Options, first: c.first, final: c.final} }
+
 // Start implements cluster.Cluster.
 func (c *Cluster) Start(ctx context.Context) (running cluster.Running, err error) {
 	running.Type, running.Observed = cluster.Embedded, c.first.observed()

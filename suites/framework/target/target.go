@@ -36,6 +36,8 @@ type Target struct {
 	NamespaceLabels map[string]string
 	// Shared is set on a user's own cluster, where no spec may stop a component, write an invalid rule or empty a backend.
 	Shared bool
+	// Serial is set where one spec's objects can break another's routes.
+	Serial bool
 	// Network is set for a cluster that has a private network. See Dialer.
 	Network string
 }
