@@ -32,21 +32,21 @@ var aborts = contest{
 	rows: []string{idleAbort, idleEdit, manyAbort, manyEdit, manyStep, manyScaleDown, busyAbort}, measure: measureAborts,
 }
 
-func measureAborts(ctx context.Context, f *fleet, measured figures) error {
+func measureAborts(ctx context.Context, f *fleet) error {
 	single, many, busy, rollouts := names("single", 1), names("many", manyAborts), names("busy", bystanders), names("app", waveSize)
 	steps := []func() error{func() error { return f.create(ctx, slices.Concat(single, many, busy, stepping, []string{neighbour})) }}
 	for range idleTries {
 		steps = append(steps, func() error { return f.pause(ctx, single) }, func() error {
 			time.Sleep(calm)
 			return together(
-				func() error { return f.timeAborts(ctx, single, 5*time.Millisecond, measured, idleAbort) },
-				func() error { return f.timeEdits(ctx, 2, measured, idleEdit) },
+				func() error { return f.timeAborts(ctx, single, 5*time.Millisecond, idleAbort) },
+				func() error { return f.timeEdits(ctx, 2, idleEdit) },
 			)
 		}, func() error { return f.rollBack(ctx, single) })
 	}
 	return inOrder(append(steps,
 		func() error { return f.pause(ctx, slices.Concat(many, busy, stepping)) },
-		func() error { return f.timeManyAborts(ctx, many, measured) },
+		func() error { return f.timeManyAborts(ctx, many) },
 		func() error { return f.create(ctx, rollouts) },
 		func() error {
 			time.Sleep(calm)
@@ -54,7 +54,7 @@ func measureAborts(ctx context.Context, f *fleet, measured figures) error {
 			for i := range busy {
 				parts = append(parts, func() error {
 					time.Sleep(time.Duration(i+1) * calm)
-					return f.timeAborts(ctx, busy[i:i+1], 25*time.Millisecond, measured, busyAbort)
+					return f.timeAborts(ctx, busy[i:i+1], 25*time.Millisecond, busyAbort)
 				})
 			}
 			return together(parts...)
@@ -62,17 +62,17 @@ func measureAborts(ctx context.Context, f *fleet, measured figures) error {
 	)...)
 }
 
-func (f *fleet) timeManyAborts(ctx context.Context, rollouts []string, measured figures) error {
+func (f *fleet) timeManyAborts(ctx context.Context, rollouts []string) error {
 	time.Sleep(calm)
 	began := time.Now()
 	parts := []func() error{
-		func() error { return f.timeAborts(ctx, rollouts, 100*time.Millisecond, measured, manyAbort) },
-		func() error { return f.timeEdits(ctx, 10, measured, manyEdit) },
+		func() error { return f.timeAborts(ctx, rollouts, 100*time.Millisecond, manyAbort) },
+		func() error { return f.timeEdits(ctx, 10, manyEdit) },
 		func() error {
 			err := f.await(ctx, "to lose their canary", rollouts, len(rollouts), func(name string) bool {
 				return f.statuses[name].Abort && f.statuses[name].UpdatedReplicas == 0
 			})
-			f.record(measured, manyScaleDown, time.Since(began))
+			f.record(manyScaleDown, time.Since(began))
 			return err
 		},
 	}
@@ -82,7 +82,7 @@ func (f *fleet) timeManyAborts(ctx context.Context, rollouts []string, measured 
 			asked := time.Now()
 			err := errors.Join(f.patchStatus(ctx, name, `{"pauseConditions":null}`),
 				f.await(ctx, "to go on", stepping[i:i+1], 1, func(name string) bool { return f.weights[name] != lastWeight }))
-			f.record(measured, manyStep, time.Since(asked))
+			f.record(manyStep, time.Since(asked))
 			return err
 		})
 	}
@@ -90,7 +90,7 @@ func (f *fleet) timeManyAborts(ctx context.Context, rollouts []string, measured 
 }
 
 // timeAborts aborts Rollouts at once, and records the time of the slowest.
-func (f *fleet) timeAborts(ctx context.Context, rollouts []string, interval time.Duration, measured figures, row string) error {
+func (f *fleet) timeAborts(ctx context.Context, rollouts []string, interval time.Duration, row string) error {
 	times := make([]time.Duration, len(rollouts))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, name := range rollouts {
@@ -102,12 +102,12 @@ func (f *fleet) timeAborts(ctx context.Context, rollouts []string, interval time
 		})
 	}
 	err := group.Wait()
-	f.record(measured, row, slices.Max(times))
+	f.record(row, slices.Max(times))
 	return err
 }
 
 // timeEdits changes a route of no canary again and again, while the controller's loop after an abort lasts.
-func (f *fleet) timeEdits(ctx context.Context, edits int, measured figures, row string) error {
+func (f *fleet) timeEdits(ctx context.Context, edits int, row string) error {
 	const apart = 2500 * time.Millisecond
 	for end := time.Now().Add(time.Duration(edits) * apart); time.Now().Before(end); {
 		time.Sleep(apart)
@@ -115,15 +115,9 @@ func (f *fleet) timeEdits(ctx context.Context, edits int, measured figures, row 
 		if err != nil {
 			return err
 		}
-		f.record(measured, row, took)
+		f.record(row, took)
 	}
 	return nil
-}
-
-func (f *fleet) record(measured figures, row string, took time.Duration) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	measured.add(row, took)
 }
 
 func together(parts ...func() error) error {

@@ -24,35 +24,25 @@ import (
 // workers is the controller's default for --rollout-threads.
 const workers = 10
 
-type sample struct {
-	resync, abort time.Duration
-	reads, writes int
-	peakMiB       float64
-}
-
 // measure starts a fresh process and resyncs the case's Rollouts. Halfway through, another Rollout is aborted.
 // The controller's queue is first in, first out, so the abort waits behind the rest of the resync.
-func (c *apiServer) measure(ctx context.Context, bc *benchCase) (s sample, err error) {
+func (c *apiServer) measure(ctx context.Context, bc *benchCase) error {
 	plugin, err := apitest.StartPlugin(bc.binary, c.kubeconfig, io.Discard, bc.args...)
 	if err != nil {
-		return s, err
+		return err
 	}
 	defer plugin.Stop()
 	canary := rollout(abortedName, config.GRPCRoute)
-	canary.Status.CurrentPodHash, canary.Status.Phase = "next", v1alpha1.RolloutPhasePaused
-	if err := c.store(ctx, canary); err != nil {
-		return s, err
+	if err := c.beginCanary(ctx, plugin, canary); err != nil {
+		return err
 	}
-	if answer := plugin.SetWeight(canary, 50, nil); answer.HasError() {
-		return s, answer
-	}
-	if err := c.expectCanaryWeight(ctx, 50); err != nil {
-		return s, err
+	if err := c.expectCanaryWeight(ctx, lastWeight); err != nil {
+		return err
 	}
 	canary.Status.Abort = true
 	readsBefore, writesBefore, err := c.requests(ctx)
 	if err != nil {
-		return s, err
+		return err
 	}
 
 	queue, queueCtx := errgroup.WithContext(ctx)
@@ -66,23 +56,24 @@ func (c *apiServer) measure(ctx context.Context, bc *benchCase) (s sample, err e
 		queue.Go(func() error { return reconcile(plugin, rollout(idleName(i), config.HTTPRoute)) })
 	}
 	queue.Go(func() error {
-		defer func() { s.abort = time.Since(abortedAt) }()
+		defer func() { bc.abortSeconds = append(bc.abortSeconds, time.Since(abortedAt).Seconds()) }()
 		return reconcile(plugin, canary)
 	})
 	if err := queue.Wait(); err != nil {
-		return s, err
+		return err
 	}
-	s.resync = time.Since(start)
+	bc.seconds = append(bc.seconds, time.Since(start).Seconds())
 
 	if err := c.expectCanaryWeight(ctx, 0); err != nil {
-		return s, err
+		return err
 	}
-	if s.reads, s.writes, err = c.requests(ctx); err != nil {
-		return s, err
+	reads, writes, err := c.requests(ctx)
+	if err != nil {
+		return err
 	}
-	s.reads, s.writes = s.reads-readsBefore, s.writes-writesBefore
-	s.peakMiB, err = memory(plugin.Process().Pid, "VmHWM")
-	return s, err
+	peak, err := memory(plugin.Process().Pid, "VmHWM")
+	bc.reads, bc.writes, bc.peakMiB = append(bc.reads, reads-readsBefore), append(bc.writes, writes-writesBefore), append(bc.peakMiB, peak)
+	return err
 }
 
 // reconcile makes the controller's calls for a Rollout that is healthy or aborted.

@@ -20,7 +20,7 @@ const canaries, canaryRounds = 500, 20
 
 // benchCanaries measures the plugin's memory with many canaries in progress. Each round has Rollouts of its own and
 // ends by deleting them mid-canary, so whatever the plugin failed to let go of would add up.
-func benchCanaries(ctx context.Context, out io.Writer, o options) error {
+func benchCanaries(ctx context.Context, o options) error {
 	c, err := newCluster(ctx, canaries)
 	if err != nil {
 		return err
@@ -32,7 +32,7 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 	}
 	defer plugin.Stop()
 
-	t := newTable(out)
+	t := newTable()
 	t.line("%d canaries in progress\tMemory", canaries)
 	for round := range canaryRounds {
 		fmt.Fprintf(os.Stderr, "canaries: round %d of %d\n", round+1, canaryRounds)
@@ -40,7 +40,13 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 		err := each(ctx, canaries, func(ctx context.Context, i int) error {
 			rollouts[i] = rollout(idleName(i), config.HTTPRoute)
 			rollouts[i].Name += fmt.Sprint("-round-", round)
-			return c.beginCanary(ctx, plugin, rollouts[i])
+			if err := c.beginCanary(ctx, plugin, rollouts[i]); err != nil {
+				return err
+			}
+			if _, answer := plugin.VerifyWeight(rollouts[i], lastWeight, nil); answer.HasError() {
+				return answer
+			}
+			return nil
 		})
 		if err != nil {
 			return err
@@ -60,20 +66,6 @@ func benchCanaries(ctx context.Context, out io.Writer, o options) error {
 	}
 	t.line("peak, with the binary's pages\t%.1f MiB", peak)
 	return t.Flush()
-}
-
-func (c *apiServer) beginCanary(ctx context.Context, plugin *apitest.Plugin, ro *v1alpha1.Rollout) error {
-	ro.Status.CurrentPodHash, ro.Status.Phase = "next", v1alpha1.RolloutPhasePaused
-	if err := c.store(ctx, ro); err != nil {
-		return err
-	}
-	if answer := plugin.SetWeight(ro, 50, nil); answer.HasError() {
-		return answer
-	}
-	if _, answer := plugin.VerifyWeight(ro, 50, nil); answer.HasError() {
-		return answer
-	}
-	return nil
 }
 
 // endCanaries makes no call, so it also shows that the plugin was following every canary.

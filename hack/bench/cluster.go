@@ -93,21 +93,27 @@ func each(ctx context.Context, n int, do func(context.Context, int) error) error
 	return group.Wait()
 }
 
-// store creates or updates a Rollout, and gives the copy its identity. A plugin may look for it.
-func (c *apiServer) store(ctx context.Context, ro *v1alpha1.Rollout) error {
+// beginCanary stores a Rollout as paused in a canary, since a plugin may look for it, and has the plugin shift its route.
+func (c *apiServer) beginCanary(ctx context.Context, plugin *apitest.Plugin, ro *v1alpha1.Rollout) error {
+	ro.Status.CurrentPodHash, ro.Status.Phase = "next", v1alpha1.RolloutPhasePaused
 	stored := ro.DeepCopy()
 	stored.ObjectMeta, stored.Status = named(ro.Name).ObjectMeta, v1alpha1.RolloutStatus{}
 	err := errors.Join(c.Client.ApplyAll(ctx, stored), c.Client.Get(ctx, client.ObjectKeyFromObject(ro), stored))
 	stored.Status = ro.Status
-	err = errors.Join(err, c.Client.Status().Update(ctx, stored))
+	if err := errors.Join(err, c.Client.Status().Update(ctx, stored)); err != nil {
+		return err
+	}
 	ro.ObjectMeta = stored.ObjectMeta
-	return err
+	if answer := plugin.SetWeight(ro, lastWeight, nil); answer.HasError() {
+		return answer
+	}
+	return nil
 }
 
 var requestCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="httproutes".*verb="(\w+)".*\} (\S+)$`)
 
 // requests returns the API server's own count of requests for HTTPRoutes. It includes writes that changed nothing.
-func (c *apiServer) requests(ctx context.Context) (reads, writes int, err error) {
+func (c *apiServer) requests(ctx context.Context) (reads, writes float64, err error) {
 	core, err := corev1client.NewForConfig(c.Client.Config)
 	if err != nil {
 		return 0, 0, err
@@ -122,9 +128,9 @@ func (c *apiServer) requests(ctx context.Context) (reads, writes int, err error)
 		case err != nil:
 			return 0, 0, fmt.Errorf("read %q: %w", found[0], err)
 		case verb == "GET" || verb == "LIST" || verb == "WATCH":
-			reads += int(count)
+			reads += count
 		default:
-			writes += int(count)
+			writes += count
 		}
 	}
 	if writes == 0 {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/trueweight/trueweight/internal/cluster"
@@ -23,19 +22,13 @@ type contest struct {
 	unlimited bool
 	// rows names the figures, in the order of the table.
 	rows    []string
-	measure func(context.Context, *fleet, figures) error
+	measure func(context.Context, *fleet) error
 }
 
 // figures holds the times of each row, in seconds.
 type figures map[string][]float64
 
-func (f figures) add(row string, times ...time.Duration) {
-	for _, t := range times {
-		f[row] = append(f[row], t.Seconds())
-	}
-}
-
-func (c contest) run(ctx context.Context, out io.Writer, o options) error {
+func (c contest) run(ctx context.Context, o options) error {
 	binaries := []string{o.plugin}
 	if o.peer != "" {
 		binaries = append(binaries, o.peer)
@@ -43,7 +36,7 @@ func (c contest) run(ctx context.Context, out io.Writer, o options) error {
 	if o.provider != "" {
 		c.providers = []string{o.provider}
 	}
-	t := newTable(out)
+	t := newTable()
 	for _, provider := range c.providers {
 		results := [2]figures{{}, {}}
 		for round := range o.rounds {
@@ -63,7 +56,7 @@ func (c contest) run(ctx context.Context, out io.Writer, o options) error {
 		t.line("%s, on %s\tPlugin\tPeer\tPlugin over peer", c.title, provider)
 		for _, row := range c.rows {
 			if ours, theirs := results[0][row], results[1][row]; len(ours) > 0 && len(theirs) > 0 {
-				t.line("%s\t%s\t%s\t%.2f", row, spread(ours), spread(theirs), middle(ours)/middle(theirs))
+				t.line("%s\t%s\t%s\t%.2f", row, spread(ours), spread(theirs), median(ours)/median(theirs))
 			} else if len(ours) > 0 {
 				t.line("%s\t%s", row, spread(ours))
 			}
@@ -74,12 +67,6 @@ func (c contest) run(ctx context.Context, out io.Writer, o options) error {
 		}
 	}
 	return nil
-}
-
-func middle(times []float64) float64 { return median(times, func(t float64) float64 { return t }) }
-
-func spread(times []float64) string {
-	return fmt.Sprintf("%.2f s (%.2f to %.2f)", middle(times), slices.Min(times), slices.Max(times))
 }
 
 // onCluster measures a plugin on a new cluster of the provider's first cell.

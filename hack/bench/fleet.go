@@ -85,6 +85,7 @@ type fleet struct {
 	abortDelay string
 
 	mu       sync.Mutex
+	measured figures
 	statuses map[string]v1alpha1.RolloutStatus
 	weights  map[string]int32
 	// written is when each route's weight last changed.
@@ -102,10 +103,10 @@ func names(prefix string, n int) []string {
 }
 
 // onFleet measures something on a new cluster.
-func onFleet(ctx context.Context, running cluster.Running, measure func(context.Context, *fleet, figures) error) (figures, error) {
+func onFleet(ctx context.Context, running cluster.Running, measure func(context.Context, *fleet) error) (figures, error) {
 	f := &fleet{
 		cluster: &embedded.Control{Sandbox: running.Sandbox}, cell: running.Target, abortDelay: "null", changed: make(chan struct{}),
-		statuses: map[string]v1alpha1.RolloutStatus{}, weights: map[string]int32{}, written: map[string]time.Time{},
+		measured: figures{}, statuses: map[string]v1alpha1.RolloutStatus{}, weights: map[string]int32{}, written: map[string]time.Time{},
 	}
 	var err error
 	if f.client, err = f.cell.Connect(); err != nil {
@@ -114,8 +115,13 @@ func onFleet(ctx context.Context, running cluster.Running, measure func(context.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() { cancel(f.watch(ctx)) }()
-	measured := figures{}
-	return measured, measure(ctx, f, measured)
+	return f.measured, measure(ctx, f)
+}
+
+func (f *fleet) record(row string, took time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.measured[row] = append(f.measured[row], took.Seconds())
 }
 
 // inOrder stops at the first step that fails.

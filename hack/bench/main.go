@@ -6,12 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/trueweight/trueweight/internal/cluster/embedded"
 	"github.com/trueweight/trueweight/internal/process"
@@ -29,7 +27,7 @@ type options struct {
 	rounds   int
 }
 
-var benchmarks = map[string]func(context.Context, io.Writer, options) error{
+var benchmarks = map[string]func(context.Context, options) error{
 	"aborts": aborts.run, "wave": wave.run, "resync": benchResync, "canaries": benchCanaries,
 }
 
@@ -72,16 +70,9 @@ func run(ctx context.Context, args []string) error {
 	fmt.Printf("%d workers, %d cores, %s/%s; medians\n", workers, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	for _, name := range names {
 		fmt.Println()
-		if err := benchmarks[name](ctx, os.Stdout, o); err != nil {
+		if err := benchmarks[name](ctx, o); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
-
-type table struct{ *tabwriter.Writer }
-
-func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
-
-// line leaves errors to Flush.
-func (t table) line(format string, args ...any) { _, _ = fmt.Fprintf(t, format+"\n", args...) }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 	"time"
 )
 
@@ -22,11 +19,12 @@ type benchCase struct {
 	name, binary string
 	args         []string
 	rollouts     int
-	samples      []sample
+	// Each of these has a value for each run.
+	seconds, abortSeconds, reads, writes, peakMiB []float64
 }
 
 // benchResync times an idle resync of many Rollouts, over RPC and against a real API server.
-func benchResync(ctx context.Context, out io.Writer, o options) error {
+func benchResync(ctx context.Context, o options) error {
 	plugin, peer := o.plugin, o.peer
 	cases := []*benchCase{{name: "plugin", binary: plugin, rollouts: few}, {name: "plugin", binary: plugin, rollouts: many}}
 	if peer != "" {
@@ -44,49 +42,32 @@ func benchResync(ctx context.Context, out io.Writer, o options) error {
 	for round := range rounds {
 		fmt.Fprintf(os.Stderr, "resync: round %d of %d\n", round+1, rounds)
 		for _, c := range cases {
-			if round > 0 && c.samples[0].resync > repeatBelow {
+			if round > 0 && c.seconds[0] > repeatBelow.Seconds() {
 				continue
 			}
-			s, err := cluster.measure(ctx, c)
-			if err != nil {
+			if err := cluster.measure(ctx, c); err != nil {
 				return fmt.Errorf("%s with %d Rollouts: %w", c.name, c.rollouts, err)
 			}
-			c.samples = append(c.samples, s)
 		}
 	}
-	return reportResync(out, cases)
+	return reportResync(cases)
 }
 
-func median[S any, T cmp.Ordered](samples []S, of func(S) T) T {
-	values := make([]T, len(samples))
-	for i, s := range samples {
-		values[i] = of(s)
-	}
-	slices.Sort(values)
-	return values[len(values)/2]
-}
-
-func (c *benchCase) seconds() float64 {
-	return median(c.samples, func(s sample) float64 { return s.resync.Seconds() })
-}
-
-func reportResync(out io.Writer, cases []*benchCase) error {
-	t := newTable(out)
+func reportResync(cases []*benchCase) error {
+	t := newTable()
 	t.line("Idle resync\tRollouts\tRuns\tResync\tAbort delay\tReads\tWrites\tPeak memory\tSize")
 	for _, c := range cases {
 		info, err := os.Stat(c.binary)
 		if err != nil {
 			return err
 		}
-		t.line("%s\t%d\t%d\t%.2f s\t%.2f s\t%d\t%d\t%.1f MiB\t%.1f MB", c.name, c.rollouts, len(c.samples), c.seconds(),
-			median(c.samples, func(s sample) float64 { return s.abort.Seconds() }),
-			median(c.samples, func(s sample) int { return s.reads }), median(c.samples, func(s sample) int { return s.writes }),
-			median(c.samples, func(s sample) float64 { return s.peakMiB }), float64(info.Size())/1e6)
+		t.line("%s\t%d\t%d\t%.2f s\t%.2f s\t%.0f\t%.0f\t%.1f MiB\t%.1f MB", c.name, c.rollouts, len(c.seconds),
+			median(c.seconds), median(c.abortSeconds), median(c.reads), median(c.writes), median(c.peakMiB), float64(info.Size())/1e6)
 	}
-	t.line("\n%d times the Rollouts take %.1f times as long", many/few, cases[1].seconds()/cases[0].seconds())
+	t.line("\n%d times the Rollouts take %.1f times as long", many/few, median(cases[1].seconds)/median(cases[0].seconds))
 	if len(cases) > 2 {
-		t.line("%.2f times as fast as the peer with its limit lifted, with %d Rollouts", cases[3].seconds()/cases[1].seconds(), many)
-		t.line("%.0f times as fast as the peer at its defaults, with %d Rollouts", cases[2].seconds()/cases[0].seconds(), few)
+		t.line("%.2f times as fast as the peer with its limit lifted, with %d Rollouts", median(cases[3].seconds)/median(cases[1].seconds), many)
+		t.line("%.0f times as fast as the peer at its defaults, with %d Rollouts", median(cases[2].seconds)/median(cases[0].seconds), few)
 	}
 	return t.Flush()
 }

@@ -30,7 +30,7 @@ var wave = contest{
 }
 
 // measureWaves runs a wave with the gateway healthy, and another with its controller frozen if its proxy is apart.
-func measureWaves(ctx context.Context, f *fleet, measured figures) error {
+func measureWaves(ctx context.Context, f *fleet) error {
 	f.abortDelay = "1" // The controller's loop after an abort is timed elsewhere.
 	rollouts, first, second := names("app", waveSize), names("first", bystanders), names("second", bystanders)
 	var began time.Time
@@ -40,9 +40,9 @@ func measureWaves(ctx context.Context, f *fleet, measured figures) error {
 		func() error {
 			time.Sleep(calm)
 			began = time.Now()
-			return f.deployAndAbort(ctx, rollouts, first, measured, waveAbort)
+			return f.deployAndAbort(ctx, rollouts, first, waveAbort)
 		},
-		func() error { return f.awaitWave(ctx, rollouts, began, measured) },
+		func() error { return f.awaitWave(ctx, rollouts, began) },
 	)
 	if err != nil || !f.cell.Features[feature.SeparateProxy] {
 		return err
@@ -52,13 +52,13 @@ func measureWaves(ctx context.Context, f *fleet, measured figures) error {
 		func() error { return f.cluster.Interrupt(ctx, target.GatewayController) },
 		func() error {
 			time.Sleep(calm)
-			return f.deployAndAbort(ctx, rollouts, second, measured, frozenAbort)
+			return f.deployAndAbort(ctx, rollouts, second, frozenAbort)
 		},
 	)
 }
 
 // awaitWave times the three ends of a wave, each apart: a gateway can serve a weight before the Rollout pauses, or after.
-func (f *fleet) awaitWave(ctx context.Context, rollouts []string, began time.Time, measured figures) error {
+func (f *fleet) awaitWave(ctx context.Context, rollouts []string, began time.Time) error {
 	var written, served, paused time.Time
 	err := together(func() (err error) {
 		if err = f.await(ctx, "to have the last weight", rollouts, len(rollouts), func(name string) bool { return f.weights[name] == lastWeight }); err == nil {
@@ -70,14 +70,14 @@ func (f *fleet) awaitWave(ctx context.Context, rollouts []string, began time.Tim
 		defer func() { paused = time.Now() }()
 		return f.await(ctx, "to pause", rollouts, len(rollouts), f.paused)
 	})
-	measured.add(waveServed, served.Sub(began))
-	measured.add(waveWritten, written.Sub(began))
-	measured.add(wavePaused, paused.Sub(began))
+	f.record(waveServed, served.Sub(began))
+	f.record(waveWritten, written.Sub(began))
+	f.record(wavePaused, paused.Sub(began))
 	return err
 }
 
 // deployAndAbort aborts a bystander when a quarter, a half and three quarters of the wave have been given a weight.
-func (f *fleet) deployAndAbort(ctx context.Context, rollouts, aborted []string, measured figures, row string) error {
+func (f *fleet) deployAndAbort(ctx context.Context, rollouts, aborted []string, row string) error {
 	delays := make([]time.Duration, len(aborted))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return f.deploy(ctx, rollouts, canaryRevision) })
@@ -96,6 +96,6 @@ func (f *fleet) deployAndAbort(ctx context.Context, rollouts, aborted []string, 
 		})
 	}
 	err := group.Wait()
-	measured.add(row, slices.Max(delays))
+	f.record(row, slices.Max(delays))
 	return err
 }
