@@ -39,10 +39,10 @@ Exit status: 0 if every Rollout passes on B, 1 if one fails there or doctor find
 			return err
 		}
 		return doctorFirst(cmd, plans[1], func() error {
-			var sides [2]report.Side
+			var sides [2]*report.Entry
 			for i, settings := range [][]string{*from, *to} {
 				r, err := plans[i].Launch(cmd.Context(), os.Stderr, os.Stderr)
-				if sides[i] = (report.Side{Name: strings.Join(settings, " "), Result: r}); r == nil || r.NotRun != "" || r.Interrupted {
+				if sides[i] = (&report.Entry{Name: strings.Join(settings, " "), Result: r}); r == nil || r.NotRun != "" || r.Interrupted {
 					return fmt.Errorf("on %s: %w", sides[i].Name, err)
 				}
 			}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/trueweight/trueweight/internal/result"
 )
 
 // choice is a flag that takes one of a few words.
@@ -44,6 +46,10 @@ func printJSON[T any](out io.Writer, value T) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+func historyFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("history", "", "push the results to the branch "+result.HistoryBranch+" of this Git `repository`, and count the attempts that are there")
 }
 
 // resultsFlag adds --results, and returns the function that joins it with the arguments, which mean the same.

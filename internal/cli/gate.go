@@ -50,7 +50,7 @@ changed, or an entry under setAside in the matrix names the attempt and gives a 
 		if err != nil {
 			return err
 		}
-		earlier, err := history(results)
+		earlier, err := result.Keep(cmd.Context(), *history, results)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -63,12 +64,10 @@ the exit status: that is the gate's job.`,
 		case len(results)+len(kept) == 0:
 			return fmt.Errorf("no %s under %s: `trueweight matrix run` makes the results", result.FileName, strings.Join(paths(args), ", "))
 		}
-		merged, err := mergeResults(m, results, kept, *previous, history)
+		merged, err := mergeResults(cmd.Context(), m, results, kept, *previous, *history)
 		if err != nil {
 			return err
 		}
-		// The matrix that is built in sets aside this project's attempts, which mean nothing beside other results.
-		merged.SetAside = slices.DeleteFunc(merged.SetAside, func(entry report.SetAside) bool { return source.File == "" && entry.Cell == "" })
 		merged.Docs = *docs
 		return to.write(cmd, merged)
 	}
@@ -76,12 +75,12 @@ the exit status: that is the gate's job.`,
 	return cmd
 }
 
-func mergeResults(m *matrix.Matrix, results, kept []*result.Result, previousPaths []string, history func([]*result.Result) ([]*result.Result, error)) (*report.Report, error) {
+func mergeResults(ctx context.Context, m *matrix.Matrix, results, kept []*result.Result, previousPaths []string, history string) (*report.Report, error) {
 	previous, err := result.ReadAll(previousPaths...)
 	if err != nil {
 		return nil, fmt.Errorf("--previous: %w", err)
 	}
-	earlier, err := history(results)
+	earlier, err := result.Keep(ctx, history, results)
 	if err != nil {
 		return nil, err
 	}
@@ -106,19 +105,23 @@ func (to reportOutputs) write(cmd *cobra.Command, merged *report.Report) error {
 		_, err = cmd.OutOrStdout().Write(markdown)
 		return err
 	}
-	json, err := merged.JSON()
-	data, dataErr := merged.Data()
-	if err = errors.Join(err, dataErr); err != nil {
-		return err
+	file := func(content func() ([]byte, error)) func(string) error {
+		return func(path string) error {
+			data, err := content()
+			if err != nil {
+				return err
+			}
+			return files.Write(path, data)
+		}
 	}
 	for _, output := range []struct {
 		path  string
 		write func(path string) error
 	}{
 		{to.site, merged.WriteSite},
-		{to.data, func(path string) error { return files.Write(path, data) }},
+		{to.data, file(merged.Data)},
 		{to.markdown, func(path string) error { return files.Write(path, markdown) }},
-		{to.json, func(path string) error { return files.Write(path, json) }},
+		{to.json, file(merged.JSON)},
 		{to.summary, func(path string) error { return files.Append(path, markdown) }},
 	} {
 		if output.path == "" {

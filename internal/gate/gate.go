@@ -45,12 +45,17 @@ func Judge(m *matrix.Matrix, subject result.Subject, results []*result.Result, n
 		return nil, err
 	}
 	var verdicts []Verdict
+	dismissed := result.Dismissed(m, results)
 	for _, provider := range m.Providers {
 		before := len(verdicts)
 		for _, cell := range cells {
 			if cell.Required && cell.Provider == provider.Name {
 				verdict := judgeCell(cell, result.Resolve(m, subject, cell, results))
-				verdict.SetAside = setAside(m, cell, results)
+				for _, entry := range dismissed {
+					if entry.Cell == cell.ID() {
+						verdict.SetAside = append(verdict.SetAside, fmt.Sprintf("%s (%s): %s", entry.Attempt, entry.Summary, entry.Reason))
+					}
+				}
 				verdict.Provider, verdict.Name = provider.Name, cell.String()
 				verdicts = append(verdicts, verdict)
 			}
@@ -101,16 +106,6 @@ func judgeCell(cell matrix.Cell, attempts result.Attempts) Verdict {
 		reason += fmt.Sprintf("; the matrix requires only %q", cell.Focus)
 	}
 	return Verdict{Status: Passed, Reason: reason, Caveats: r.Caveats(), Changed: r.Changed()}
-}
-
-func setAside(m *matrix.Matrix, cell matrix.Cell, results []*result.Result) []string {
-	var notes []string
-	for _, entry := range m.SetAside {
-		if i := slices.IndexFunc(results, func(r *result.Result) bool { return r.Attempt() == entry.Attempt }); i >= 0 && results[i].Cell.ID() == cell.ID() {
-			notes = append(notes, fmt.Sprintf("%s (%s): %s", entry.Attempt, results[i].Tally(), entry.Reason))
-		}
-	}
-	return notes
 }
 
 // waive excuses a lack of evidence, and never evidence of a fault.

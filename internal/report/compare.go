@@ -15,19 +15,13 @@ import (
 	"github.com/trueweight/trueweight/suites/outcome"
 )
 
-// Side is one rehearsal of a comparison.
-type Side struct {
-	Name string
-	*result.Result
-}
-
-// Compare prints two rehearsals of the same manifests side by side. Its last line is the verdict: it prints that of
-// a safe change, and returns any other as an error with an exit status.
-func Compare(out io.Writer, from, to Side) error {
+// Compare prints two rehearsals of the same manifests side by side, each under its Name. Its last line is the verdict:
+// it prints that of a safe change, and returns any other as an error with an exit status.
+func Compare(out io.Writer, from, to *Entry) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) }
-	for _, side := range []Side{from, to} {
-		row(fmt.Sprintf("%s: %s (%s), with %s", side.Name, side.Cell, side.Cluster, (&Entry{Result: side.Result}).PluginName()))
+	for _, side := range []*Entry{from, to} {
+		row(fmt.Sprintf("%s: %s (%s), with %s", side.Name, side.Cell, side.Cluster, side.PluginName()))
 	}
 	var worse, both, failing, unjudged []string
 	for _, after := range to.Specs {
@@ -60,7 +54,7 @@ func Compare(out io.Writer, from, to Side) error {
 				reasons = append(reasons, failure.Message)
 			}
 			for _, reason := range where(reasons, func(text string) bool { return text != "" }) {
-				row(fmt.Sprintf("  On %s: %s", []Side{from, to}[i].Name, oneLine(reason)))
+				row(fmt.Sprintf("  On %s: %s", []*Entry{from, to}[i].Name, oneLine(reason)))
 			}
 		}
 	}

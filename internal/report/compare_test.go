@@ -13,10 +13,10 @@ import (
 
 func TestAComparisonEndsWithItsVerdict(t *testing.T) {
 	_, cells := fixtures.Matrix(t)
-	side := func(name string, o outcome.Outcome) Side {
+	side := func(name string, o outcome.Outcome) *Entry {
 		r := fixtures.Passing(cells[0])
 		r.Specs[0].Outcome = o
-		return Side{Name: name, Result: r}
+		return &Entry{Name: name, Result: r}
 	}
 	for _, tc := range []struct {
 		from, to outcome.Outcome

@@ -12,14 +12,14 @@ import (
 // The JSON table has types of its own, so that it stays as it is when the report's change.
 type (
 	jsonTable struct {
-		Format      string           `json:"format"`
-		Version     int              `json:"version"`
-		Cells       []jsonCell       `json:"cells"`
-		Community   []jsonCell       `json:"community,omitempty"`
-		Regressions []jsonRegression `json:"regressions"`
-		Proposals   []string         `json:"proposals,omitempty"`
-		Waivers     []Waiver         `json:"waivers"`
-		SetAside    []SetAside       `json:"setAside,omitempty"`
+		Format      string            `json:"format"`
+		Version     int               `json:"version"`
+		Cells       []jsonCell        `json:"cells"`
+		Community   []jsonCell        `json:"community,omitempty"`
+		Regressions []jsonRegression  `json:"regressions"`
+		Proposals   []string          `json:"proposals,omitempty"`
+		Waivers     []Waiver          `json:"waivers"`
+		SetAside    []result.SetAside `json:"setAside,omitempty"`
 	}
 	jsonCell struct {
 		ID              string                     `json:"id"`

@@ -23,7 +23,7 @@ type Report struct {
 	// Proposals are changes to the matrix's pins.
 	Proposals []string
 	Waivers   []Waiver
-	SetAside  []SetAside
+	SetAside  []result.SetAside
 	// Rehearsal is true for a report on a user's manifests alone.
 	Rehearsal bool
 	// Docs is where the site links to the manual.
@@ -65,7 +65,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, features []suites
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{SetAside: setAside(m, results)}
+	report := &Report{SetAside: result.Dismissed(m, results)}
 	for _, waiver := range m.Waivers {
 		report.Waivers = append(report.Waivers, Waiver{waiver, !waiver.Holds(now)})
 	}
@@ -81,7 +81,7 @@ func New(m *matrix.Matrix, results, previous []*result.Result, features []suites
 		unplaced = slices.DeleteFunc(unplaced, isOwn)
 		if !slices.ContainsFunc(own, (*Entry).leads) {
 			why := "it has no result"
-			if slices.ContainsFunc(results, func(r *result.Result) bool { return r.Cell.ID() == cell.ID() && m.IsSetAside(r.Attempt()) }) {
+			if slices.ContainsFunc(report.SetAside, func(s result.SetAside) bool { return s.Cell == cell.ID() }) {
 				why = "its attempts are set aside"
 			}
 			command := "trueweight " + cell.Command() + " " + strings.Join(cell.Flags(), " ")

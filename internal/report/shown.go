@@ -149,26 +149,3 @@ func fullness(r *result.Result) int {
 		return wholeRun
 	}
 }
-
-// SetAside is an entry of the matrix, with what the attempt showed if its result is at hand.
-type SetAside struct {
-	matrix.SetAside
-	Cell    string   `json:"cell,omitempty"`
-	Summary string   `json:"summary,omitempty"`
-	Failed  []string `json:"failed,omitempty"`
-}
-
-func setAside(m *matrix.Matrix, results []*result.Result) []SetAside {
-	byAttempt := map[string]*result.Result{}
-	for _, r := range results {
-		byAttempt[r.Attempt()] = r
-	}
-	entries := make([]SetAside, len(m.SetAside))
-	for i, entry := range m.SetAside {
-		entries[i].SetAside = entry
-		if r := byAttempt[entry.Attempt]; r != nil {
-			entries[i].Cell, entries[i].Summary, entries[i].Failed = r.Cell.ID(), r.Tally(), r.SpecsWith(outcome.Fail)
-		}
-	}
-	return entries
-}

@@ -33,7 +33,7 @@ func mark(o outcome.Outcome) string { return shapes[o] + " " + string(o) }
 
 func seconds(value float64) string { return fmt.Sprintf("%.1f\u00a0s", value) }
 
-func render[T any](name string, data T) ([]byte, error) {
+func render(name string, data any) ([]byte, error) {
 	var out bytes.Buffer
 	if err := siteTemplates.ExecuteTemplate(&out, name, data); err != nil {
 		return nil, fmt.Errorf("render %s: %w", name, err)
@@ -43,23 +43,23 @@ func render[T any](name string, data T) ([]byte, error) {
 
 // WriteSite writes the pages, the badges and the JSON into a directory. It writes nothing unless all of them render.
 func (report *Report) WriteSite(dir string) error {
-	makers := map[string]func() ([]byte, error){
-		"index.html":         func() ([]byte, error) { return render("index.html", report) },
-		"compatibility.json": report.JSON,
+	table, err := report.JSON()
+	site := map[string][]byte{"compatibility.json": table}
+	add := func(file, template string, data any) {
+		if err == nil && site[file] == nil {
+			site[file], err = render(template, data)
+		}
 	}
+	add("index.html", "index.html", report)
 	for _, entry := range report.Entries {
-		makers["cells/"+entry.Slug+".html"] = func() ([]byte, error) { return render("cell.html", entry) }
-		makers["features/"+entry.Square.Slug+".html"] = func() ([]byte, error) { return render("square.html", entry.Square) }
+		add("cells/"+entry.Slug+".html", "cell.html", entry)
+		add("features/"+entry.Square.Slug+".html", "square.html", entry.Square)
 	}
 	for _, gateway := range report.Gateways {
-		makers["badges/"+slug(gateway.Provider)+".svg"] = func() ([]byte, error) { return render("badge.svg", newBadge(gateway.Main)) }
+		add("badges/"+slug(gateway.Provider)+".svg", "badge.svg", newBadge(gateway.Main))
 	}
-	site := map[string][]byte{}
-	for name, content := range makers {
-		var err error
-		if site[name], err = content(); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(site)) {
 		if err := files.Write(filepath.Join(dir, name), site[name]); err != nil {

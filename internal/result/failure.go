@@ -27,12 +27,12 @@ func fault(cell matrix.Cell, r *Result) string {
 	if failed := r.SpecsWith(outcome.Fail); len(failed) > 0 {
 		return List(failed)
 	}
-	if core := specsWhere(r, func(spec outcome.Spec) bool {
+	if core := r.specsWhere(func(spec outcome.Spec) bool {
 		return slices.Contains(spec.Labels, outcome.CoreLabel) && (spec.Outcome == outcome.KnownIssue || spec.Outcome == outcome.Unsupported)
 	}); len(core) > 0 && cell.Required {
 		return "a core spec can be neither a known issue nor unsupported: " + List(core)
 	}
-	if undeclared := specsWhere(r, func(spec outcome.Spec) bool {
+	if undeclared := r.specsWhere(func(spec outcome.Spec) bool {
 		return spec.Outcome == outcome.KnownIssue && !spec.Declared(cell.KnownIssues)
 	}); len(undeclared) > 0 {
 		return "no known issue of the matrix covers what failed in " + List(undeclared)

@@ -25,7 +25,11 @@ const (
 )
 
 // Keep commits results to a repository's HistoryBranch, and returns the other attempts that are there.
+// With no repository it keeps nothing.
 func Keep(ctx context.Context, repository string, results []*Result) (earlier []*Result, err error) {
+	if repository == "" {
+		return nil, nil
+	}
 	// A nightly and a release may push at the same moment.
 	for range 3 {
 		if earlier, err = keep(ctx, repository, results); !errors.Is(err, errPush) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/trueweight/trueweight/internal/matrix"
+	"github.com/trueweight/trueweight/suites/outcome"
 )
 
 // Gap is why an attempt cannot show that its cell passes.
@@ -52,6 +53,26 @@ func Resolve(m *matrix.Matrix, s Subject, cell matrix.Cell, results []*Result) (
 		attempts = append(attempts, a)
 	}
 	return attempts
+}
+
+// SetAside is an entry of the matrix, with what the attempt showed if its result is at hand.
+type SetAside struct {
+	matrix.SetAside
+	Cell    string   `json:"cell,omitempty"`
+	Summary string   `json:"summary,omitempty"`
+	Failed  []string `json:"failed,omitempty"`
+}
+
+// Dismissed describes the attempts that Resolve leaves out.
+func Dismissed(m *matrix.Matrix, results []*Result) []SetAside {
+	entries := make([]SetAside, len(m.SetAside))
+	for i, entry := range m.SetAside {
+		entries[i].SetAside = entry
+		if j := slices.IndexFunc(results, func(r *Result) bool { return r.Attempt() == entry.Attempt }); j >= 0 {
+			entries[i].Cell, entries[i].Summary, entries[i].Failed = results[j].Cell.ID(), results[j].Tally(), results[j].SpecsWith(outcome.Fail)
+		}
+	}
+	return entries
 }
 
 // Where returns the attempts of which something holds.

@@ -125,9 +125,12 @@ func (r *Result) Count(o outcome.Outcome) int {
 
 // SpecsWith returns the IDs of the specs that had the outcome.
 func (r *Result) SpecsWith(o outcome.Outcome) []string {
-	var ids []string
+	return r.specsWhere(func(spec outcome.Spec) bool { return spec.Outcome == o })
+}
+
+func (r *Result) specsWhere(holds func(outcome.Spec) bool) (ids []string) {
 	for _, spec := range r.Specs {
-		if spec.Outcome == o {
+		if holds(spec) {
 			ids = append(ids, spec.ID)
 		}
 	}

@@ -156,16 +156,6 @@ func pins(cell matrix.Cell) map[string]string {
 	return pins
 }
 
-func specsWhere(r *Result, holds func(outcome.Spec) bool) []string {
-	var ids []string
-	for _, spec := range r.Specs {
-		if holds(spec) {
-			ids = append(ids, spec.ID)
-		}
-	}
-	return ids
-}
-
 // List names the first few.
 func List(names []string) string {
 	const shown = 5
