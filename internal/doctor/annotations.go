@@ -27,19 +27,5 @@ func (d Diagnosis) Annotations(root string) string {
 
 // message is a finding for a page that shows its severity, code and file apart.
 func (f Finding) message() string {
-	lines := []string{f.where() + ": " + f.Problem}
-	if f.Before != "" {
-		lines = append(lines, "Before: "+f.Before, "After: "+f.After)
-	}
-	lines = append(lines, "Fix: "+f.Remedy)
-	for added := range strings.Lines(f.Lines) {
-		lines = append(lines, "    "+strings.TrimSuffix(added, "\n"))
-	}
-	if f.Suppressed != "" {
-		lines = append(lines, "Suppressed: "+f.Suppressed)
-	}
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	return strings.Join(lines, "\n")
+	return printable(f.where()) + ": " + strings.Join(f.details("After: "), "\n")
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/manifest"
@@ -101,22 +102,16 @@ type grant struct {
 	to   address
 }
 
-type referenceGrant struct {
-	Spec struct {
-		From []objectName `json:"from"`
-		To   []objectName `json:"to"`
-	} `json:"spec"`
-}
-
 func (e *exam) granted(r *route, service address) bool {
 	if e.grants == nil {
 		e.grants = sets.New[grant]()
 		for _, o := range e.byKind[grantKind] {
-			g := cmp.Or(decode[referenceGrant](e, o), &referenceGrant{})
+			g := cmp.Or(decode[gatewayv1.ReferenceGrant](e, o), &gatewayv1.ReferenceGrant{})
 			for _, from := range g.Spec.From {
 				for _, to := range g.Spec.To {
-					if from.Group == gatewayv1.GroupName && to.Kind != "" && (backendRef{Group: to.Group, Kind: to.Kind}).isService() {
-						e.grants.Insert(grant{routeTag{kind: config.Kind(from.Kind), namespace: from.Namespace}, address{manifest.Service, o.GetNamespace(), to.Name}})
+					if from.Group == gatewayv1.GroupName && to.Kind != "" && (backendRef{Group: string(to.Group), Kind: string(to.Kind)}).isService() {
+						service := address{manifest.Service, o.GetNamespace(), string(ptr.Deref(to.Name, ""))}
+						e.grants.Insert(grant{routeTag{kind: config.Kind(from.Kind), namespace: string(from.Namespace)}, service})
 					}
 				}
 			}

@@ -55,14 +55,14 @@ type exam struct {
 	grants      sets.Set[grant]
 	policies    map[routeTag][]policy
 	syncers     map[claim][]*namedSyncer
-	argoConfigs map[string]*argoSettings
+	argoConfigs map[string][]ignored
 	// needs are the rights that the plugin needs, in the order in which they came up.
 	needs []right
 }
 
 func newExam(options Options, s *snapshot) *exam {
 	return &exam{
-		Options: options, snapshot: s, seen: map[Finding]bool{}, gateways: map[types.NamespacedName]*gateway{}, argoConfigs: map[string]*argoSettings{},
+		Options: options, snapshot: s, seen: map[Finding]bool{}, gateways: map[types.NamespacedName]*gateway{}, argoConfigs: map[string][]ignored{},
 		Diagnosis: Diagnosis{Format: "trueweight-diagnosis", Version: 1, Rollouts: []string{}, Findings: []Finding{}},
 	}
 }
@@ -99,17 +99,16 @@ func ExamineFiles(objects manifest.Objects, options Options) Diagnosis {
 	e.findController()
 	e.Diagnosis.Complete = true
 	e.check()
-	if e.whole {
-		return e.sorted()
+	if !e.whole {
+		e.add(Unchecked, "needs-cluster", "cluster", "manifests do not show whether the controller has loaded the plugin and may update routes, "+
+			"whether gateways accept the routes, or which Services have endpoints", "run doctor without -f as well")
 	}
-	e.add(Unchecked, "needs-cluster", "cluster", "manifests do not show whether the controller has loaded the plugin and may update routes, "+
-		"whether gateways accept the routes, or which Services have endpoints", "run doctor without -f as well")
 	return e.sorted()
 }
 
-func (e *exam) sorted() Diagnosis {
-	slices.SortStableFunc(e.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
-	return e.Diagnosis
+func (d Diagnosis) sorted() Diagnosis {
+	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
+	return d
 }
 
 func (e *exam) check() {

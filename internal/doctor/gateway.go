@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,15 +52,6 @@ func (g *gateway) advertises(name string) bool {
 	return slices.ContainsFunc(g.advertised, func(entry json.RawMessage) bool { return strings.Contains(string(entry), `"`+name+`"`) })
 }
 
-func (g *gateway) requireFeatures(features []string) error {
-	for _, name := range features {
-		if !g.advertises(name) {
-			return fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", g.class, name)
-		}
-	}
-	return nil
-}
-
 // gateway returns nil if the Gateway does not exist.
 func (e *exam) gateway(key types.NamespacedName) *gateway {
 	g, known := e.gateways[key]
@@ -75,12 +65,12 @@ func (e *exam) gateway(key types.NamespacedName) *gateway {
 // gatewayFields are those of a Gateway, a ListenerSet and a GatewayClass, in every version.
 type gatewayFields struct {
 	Spec struct {
-		Class      string     `json:"gatewayClassName"`
-		Controller string     `json:"controllerName"`
-		Listeners  []listener `json:"listeners"`
-		Parent     objectName `json:"parentRef"`
+		Class      string               `json:"gatewayClassName"`
+		Controller string               `json:"controllerName"`
+		Listeners  []gatewayv1.Listener `json:"listeners"`
+		Parent     objectName           `json:"parentRef"`
 		Sets       struct {
-			Namespaces namespaces `json:"namespaces"`
+			Namespaces gatewayv1.RouteNamespaces `json:"namespaces"`
 		} `json:"allowedListeners"`
 	} `json:"spec"`
 	Status struct {

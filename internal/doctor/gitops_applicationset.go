@@ -23,16 +23,12 @@ type applicationSet struct {
 type generator struct {
 	List struct {
 		Elements []map[string]json.RawMessage `json:"elements"`
-		override
+		Template json.RawMessage              `json:"template"`
 	} `json:"list"`
 	Git struct {
-		Directories []directory `json:"directories"`
-		override
+		Directories []directory     `json:"directories"`
+		Template    json.RawMessage `json:"template"`
 	} `json:"git"`
-}
-
-type override struct {
-	Template json.RawMessage `json:"template"`
 }
 
 type directory struct {
@@ -102,7 +98,7 @@ func (e *exam) generated() (all []*namedSyncer) {
 		for _, g := range set.Spec.Generators {
 			for _, p := range g.generate(sorted) {
 				app := set.Spec.Template
-				app.parameters, app.global = p, e.argoSettings(o.GetNamespace())
+				app.parameters, app.global = p, e.ignoredForAll(o.GetNamespace())
 				app.patched = set.Spec.Patch != "" || g.List.Template != nil || g.Git.Template != nil
 				all = append(all, &namedSyncer{app, o.String(), "its template's spec"})
 			}

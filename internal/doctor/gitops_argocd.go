@@ -41,7 +41,8 @@ type application struct {
 		Controller string       `json:"controllerNamespace"`
 	} `json:"status"`
 
-	global *argoSettings
+	// global is what its Argo CD ignores for all Applications.
+	global []ignored
 	// parameters are those of an ApplicationSet's template, and patched is true if the set changes it in other ways too.
 	parameters parameters
 	patched    bool
@@ -74,7 +75,7 @@ type objectName struct {
 func (e *exam) applications() (all []*namedSyncer) {
 	for _, o := range e.byKind[applicationKind] {
 		if a := decode[application](e, o); a != nil {
-			a.global = e.argoSettings(a.home())
+			a.global = e.ignoredForAll(a.home())
 			place := "its spec"
 			if owner := metav1.GetControllerOf(o); owner != nil && owner.Kind == applicationSetKind.Kind {
 				place = "the template of ApplicationSet " + owner.Name
@@ -132,7 +133,7 @@ func (a application) compared(r *route, version []byte) []byte {
 	// A variable that is still unknown most likely stands for the application's name, which the route has too.
 	fill := func(text string) string { return variable.ReplaceAllLiteralString(a.parameters.fill(text), r.name()) }
 	fits := func(wanted, value string) bool { return wanted == "" || fill(wanted) == value }
-	for _, ignored := range slices.Concat(a.Spec.IgnoreDifferences, a.global.ignored) {
+	for _, ignored := range slices.Concat(a.Spec.IgnoreDifferences, a.global) {
 		if !glob(ignored.Group, r.whole.GroupVersionKind().Group) || !glob(ignored.Kind, string(r.kind)) ||
 			!fits(ignored.Namespace, r.Metadata.Namespace) || !fits(ignored.Name, r.name()) {
 			continue

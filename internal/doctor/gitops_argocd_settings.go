@@ -7,17 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/trueweight/trueweight/internal/manifest"
 )
 
 const argoConfigMap = "argocd-cm"
-
-// argoSettings are those of one Argo CD that hold for all its Applications.
-type argoSettings struct {
-	ignored []ignored
-}
 
 // argoNamespaces returns where the Argo CDs run that heal a route.
 func (e *exam) argoNamespaces() []string {
@@ -30,24 +26,21 @@ func (e *exam) argoNamespaces() []string {
 	return sets.List(namespaces)
 }
 
-// argoSettings reads a namespace's argocd-cm. In manifests one elsewhere will do, since Applications may be in any namespace.
-func (e *exam) argoSettings(namespace string) *argoSettings {
+// ignoredForAll returns what a namespace's argocd-cm ignores for all Applications. In manifests one elsewhere will do, since
+// Applications may be in any namespace.
+func (e *exam) ignoredForAll(namespace string) []ignored {
 	if !e.live && !e.has(address{configMapKind, namespace, argoConfigMap}) {
 		namespace = e.someNamespace[address{kind: configMapKind, name: argoConfigMap}]
 	}
-	settings := e.argoConfigs[namespace]
-	if settings == nil {
-		settings = &argoSettings{}
-		if configMap, _ := find[corev1.ConfigMap](e, configMapKind, namespace, argoConfigMap); configMap != nil {
-			settings.read(configMap.Data)
-		}
-		e.argoConfigs[namespace] = settings
+	if _, read := e.argoConfigs[namespace]; !read {
+		configMap, _ := find[corev1.ConfigMap](e, configMapKind, namespace, argoConfigMap)
+		e.argoConfigs[namespace] = readIgnored(ptr.Deref(configMap, corev1.ConfigMap{}).Data)
 	}
-	return settings
+	return e.argoConfigs[namespace]
 }
 
-// read takes both forms: a key for each kind, and the older one that holds all kinds. What is not valid ignores nothing.
-func (s *argoSettings) read(data map[string]string) {
+// readIgnored takes both forms: a key for each kind, and the older one that holds all kinds. What is not valid ignores nothing.
+func readIgnored(data map[string]string) (all []ignored) {
 	add := func(kind, separator, text string) {
 		var entry ignored
 		if yaml.Unmarshal([]byte(text), &entry) != nil {
@@ -56,7 +49,7 @@ func (s *argoSettings) read(data map[string]string) {
 		if entry.Group, entry.Kind, _ = strings.Cut(kind, separator); kind == "all" {
 			entry.Group, entry.Kind = "*", "*"
 		}
-		s.ignored = append(s.ignored, entry)
+		all = append(all, entry)
 	}
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		if kind, ok := strings.CutPrefix(key, "resource.customizations.ignoreDifferences."); ok {
@@ -71,4 +64,5 @@ func (s *argoSettings) read(data map[string]string) {
 			add(kind, "/", byKind[kind].Ignored)
 		}
 	}
+	return all
 }

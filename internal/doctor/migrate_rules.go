@@ -44,7 +44,7 @@ func (e *exam) compareWeights(c *canary, r *driven) {
 		return
 	}
 	reported := sets.New[string]()
-	report := func(why cause, subject string, step plugin.Step, before, after fmt.Stringer) {
+	report := func(why cause, subject string, step plugin.Step, before string, after shares) {
 		// The Rollout's own rules all differ alike, so one stands for the rest.
 		key := why.code
 		if why == oneService || why == foreignRef {
@@ -53,7 +53,7 @@ func (e *exam) compareWeights(c *canary, r *driven) {
 		if !reported.Has(key) {
 			reported.Insert(key)
 			at := "at " + c.stepName(step.Index) + ", "
-			e.differs(c, why.code, subject+" "+why.what, at+before.String(), at+after.String(), why.remedy)
+			e.differs(c, why.code, subject+" "+why.what, at+before, at+after.String(), why.remedy)
 		}
 	}
 	rest := r.planned[0]
@@ -68,21 +68,17 @@ func (e *exam) compareWeights(c *canary, r *driven) {
 			case err == nil:
 				deleted := r.takesHeaderSteps() && c.communityClaims(r.route, rl)
 				if shares := r.shares(before[i], c); !shares.equal(after) && !deleted {
-					report(c.causeOf(r, i, step), subject, step, shares, after)
+					report(c.causeOf(r, i, step), subject, step, shares.String(), after)
 				}
 			case !c.drives(r, i):
 			case errors.Is(err, errNegativeWeight):
-				report(c.maxWeightCause(), subject, step, failure{err}, after)
+				report(c.maxWeightCause(), subject, step, "it "+err.Error(), after)
 			case !c.managedName(rl):
-				report(newKey, subject, step, failure{err}, after)
+				report(newKey, subject, step, "it "+err.Error(), after)
 			}
 		}
 	}
 }
-
-type failure struct{ error }
-
-func (f failure) String() string { return "it " + f.Error() }
 
 // drives reports whether the plugin's preview takes a user's rule from stable to the canary.
 func (c *canary) drives(r *driven, index int) bool {

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,15 +17,9 @@ import (
 // compareSteps covers all but the weights. What needs no route is found also where the routes are not in the snapshot.
 func (e *exam) compareSteps(c *canary) {
 	takesHeaders := slices.ContainsFunc(c.config.Routes, func(r config.Route) bool { return r.HeaderRoutes })
-	var (
-		weight  int32
-		scale   *rolloutsv1.SetCanaryScale
-		hadPods bool
-		inForce = sets.New[string]()
-	)
+	hadPods, inForce := false, sets.New[string]()
 	for i, step := range c.strategy.Steps {
-		weight, scale = ptr.Deref(step.SetWeight, weight), cmp.Or(step.SetCanaryScale, scale)
-		pods, _ := c.pods(weight, scale)
+		pods, _ := c.pods(c.asked(i))
 		at := c.stepName(i)
 		if hadPods && pods == 0 {
 			e.differs(c, "migrate-scale-to-zero", at+" scales the canary to no pods", "its weight and rules go after the pods, so some requests fail", "they go first", nothingToDo)

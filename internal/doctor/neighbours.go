@@ -98,7 +98,7 @@ func (r *route) matches() (byRule [][]demands, signature string) {
 }
 
 func (r *route) sites() (sites []site) {
-	hosts := r.Spec.Hostnames
+	hosts := r.hosts()
 	if len(hosts) == 0 {
 		hosts = []string{""}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
@@ -59,7 +60,7 @@ func (e *exam) findParent(r *route, parent gatewayv1.ParentReference) (g *gatewa
 		holder = g.fields
 	case g.fields != nil:
 		allowed, namespace := g.fields.Spec.Sets.Namespaces, r.parentKey(parent).Namespace
-		if admitted, known := e.admits(allowed, key.Namespace, namespace); allowed.From == "" || known && !admitted {
+		if admitted, _ := e.namespaces.Admit(allowed, key.Namespace, namespace); allowed.From == nil || !admitted {
 			e.add(Error, "route-not-accepted", object, fmt.Sprintf("%s admits no ListenerSet from %s", key, namespace), "allow that namespace in the Gateway's allowedListeners")
 		}
 	}
@@ -71,7 +72,7 @@ func parentKind(parent gatewayv1.ParentReference) string {
 }
 
 func (r *route) parentKey(parent gatewayv1.ParentReference) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(string(ptr.Deref(parent.Namespace, "")), r.Metadata.Namespace), Name: string(parent.Name)}
+	return manifest.Resolve(r.Metadata.Namespace, parent.Namespace, parent.Name)
 }
 
 // condition returns what a parent says of the route, or nil.

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,32 +17,13 @@ import (
 // policy is any object that attaches to others as the Gateway API prescribes.
 type policy struct {
 	manifest.Object
-	policyFields
-}
-
-type policyFields struct {
-	Spec struct {
-		TargetRef  target   `json:"targetRef"`
-		TargetRefs []target `json:"targetRefs"`
-		Selectors  []struct {
-			Kind   config.Kind       `json:"kind"`
-			Labels map[string]string `json:"matchLabels"`
-		} `json:"targetSelectors"`
-		// Istio's DestinationRule names its Service by host.
-		Host          string          `json:"host"`
-		TrafficPolicy json.RawMessage `json:"trafficPolicy"`
-	} `json:"spec"`
-}
-
-type target struct {
-	Kind        config.Kind `json:"kind"`
-	Name        string      `json:"name"`
-	SectionName string      `json:"sectionName"`
+	manifest.Policy
 }
 
 func (p policy) targets(r *driven, rule string) bool {
-	wanted := target{r.kind, r.name(), rule}
-	return p.Spec.TargetRef == wanted || slices.Contains(p.Spec.TargetRefs, wanted)
+	return slices.ContainsFunc(p.Targets, func(t manifest.Target) bool {
+		return t.Kind == string(r.kind) && t.Name == r.name() && t.SectionName == rule
+	})
 }
 
 // policiesOn returns the policies that target a route, its rules or a Service.
@@ -81,12 +61,7 @@ func (e *exam) policiesAbout(routes []*driven, namespace string) (found []*unstr
 
 func (e *exam) indexPolicies(objects manifest.Objects) {
 	for _, o := range objects {
-		p := policy{Object: o}
-		decoded, err := manifest.Decode[policyFields](o)
-		if err != nil {
-			continue // One whose targets have another shape is not a Gateway API policy.
-		}
-		p.policyFields = *decoded
+		p := policy{o, o.Policy()}
 		for tag := range p.tags() {
 			e.policies[tag] = append(e.policies[tag], p)
 		}
@@ -96,22 +71,21 @@ func (e *exam) indexPolicies(objects manifest.Objects) {
 // tags files a selector under one of the labels that it asks of a route, or else under the namespace alone.
 func (p policy) tags() sets.Set[routeTag] {
 	tags, namespace := sets.New[routeTag](), p.GetNamespace()
-	for _, t := range append(p.Spec.TargetRefs, p.Spec.TargetRef) {
+	for _, t := range p.Targets {
 		if t.Name != "" {
-			tags.Insert(routeTag{kind: t.Kind, namespace: namespace, name: t.Name})
+			tags.Insert(routeTag{kind: config.Kind(t.Kind), namespace: namespace, name: t.Name})
 		}
 	}
-	for _, selector := range p.Spec.Selectors {
+	for _, selector := range p.Selectors {
 		tag := routeTag{namespace: namespace}
-		if len(selector.Labels) > 0 && slices.Contains(config.Kinds(), selector.Kind) {
+		if kind := config.Kind(selector.Kind); len(selector.Labels) > 0 && slices.Contains(config.Kinds(), kind) {
 			key := slices.Min(slices.Collect(maps.Keys(selector.Labels)))
-			tag.kind, tag.label = selector.Kind, key+"="+selector.Labels[key]
+			tag.kind, tag.label = kind, key+"="+selector.Labels[key]
 		}
 		tags.Insert(tag)
 	}
-	if p.GroupKind() == destinationRuleKind && p.Spec.TrafficPolicy != nil {
-		host := append(strings.Split(p.Spec.Host, "."), namespace)
-		tags.Insert(routeTag{kind: config.Kind(manifest.Service.Kind), namespace: host[1], name: host[0]})
+	if p.GroupKind() == destinationRuleKind && p.TrafficPolicy != nil {
+		tags.Insert(routeTag{kind: config.Kind(manifest.Service.Kind), namespace: p.Service.Namespace, name: p.Service.Name})
 	}
 	return tags
 }

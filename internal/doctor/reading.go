@@ -31,5 +31,5 @@ func ExamineInput(input manifest.Input, options Options) Diagnosis {
 	for i, f := range d.Findings {
 		d.Findings[i].Template = templates[f.Source]
 	}
-	return (&exam{Diagnosis: d}).sorted()
+	return d.sorted()
 }

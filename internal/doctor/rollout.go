@@ -84,16 +84,12 @@ func (e *exam) findCanaries() {
 	}
 }
 
-func writtenStrategy(rollout manifest.Object) map[string]any {
-	strategy, _, _ := unstructured.NestedMap(rollout.Object, "spec", "strategy")
-	return strategy
-}
-
 // checkSpec reports a Rollout that the controller will not act on.
 func (e *exam) checkSpec(c *canary) {
 	e.resolveWorkload(c)
 	if !e.live {
-		err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(writtenStrategy(c.written), &rolloutsv1.RolloutStrategy{}, true)
+		strategy, _, _ := unstructured.NestedMap(c.written.Object, "spec", "strategy")
+		err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(strategy, &rolloutsv1.RolloutStrategy{}, true)
 		if strict, ok := runtime.AsStrictDecodingError(err); ok {
 			for _, unknown := range strict.Errors() {
 				e.add(Warning, "config-ignored", c.object(), fmt.Sprintf("spec.strategy has the %v, which the API server drops or refuses", unknown),

@@ -22,8 +22,8 @@ type route struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		gatewayv1.CommonRouteSpec
-		Hostnames []string `json:"hostnames"`
-		Rules     []rule   `json:"rules"`
+		Hostnames []gatewayv1.Hostname `json:"hostnames"`
+		Rules     []rule               `json:"rules"`
 	} `json:"spec"`
 	Status gatewayv1.RouteStatus `json:"status"`
 
@@ -65,6 +65,13 @@ func (r *route) serviceOf(ref backendRef) address {
 func (ref backendRef) weight() int32 { return ptr.Deref(ref.Weight, 1) }
 
 func (r *route) name() string { return r.Metadata.Name }
+
+func (r *route) hosts() (hosts []string) {
+	for _, name := range r.Spec.Hostnames {
+		hosts = append(hosts, string(name))
+	}
+	return hosts
+}
 
 func (r *route) object() string {
 	return fmt.Sprintf("%s %s/%s", r.kind, r.Metadata.Namespace, r.Metadata.Name)

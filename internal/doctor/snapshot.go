@@ -40,9 +40,10 @@ type snapshot struct {
 	// live is true for a cluster. Only there do objects have a status.
 	live bool
 	// whole is true for manifests that hold every object that they refer to.
-	whole  bool
-	byKind map[schema.GroupKind]manifest.Objects
-	byName map[address]manifest.Object
+	whole      bool
+	byKind     map[schema.GroupKind]manifest.Objects
+	byName     map[address]manifest.Object
+	namespaces manifest.Namespaces
 	// byOwner has a Rollout's ReplicaSets, their Pods and a Service's EndpointSlices, under the owner's name.
 	byOwner map[address]manifest.Objects
 	// someNamespace has a namespace in which there is an object of a kind and name.
@@ -69,6 +70,7 @@ func newSnapshot(live bool) *snapshot {
 	return &snapshot{
 		live: live, byKind: map[schema.GroupKind]manifest.Objects{}, byName: map[address]manifest.Object{}, byOwner: map[address]manifest.Objects{},
 		someNamespace: map[address]string{}, sources: map[string]string{}, listed: map[address]bool{}, served: map[schema.GroupKind]resource{},
+		namespaces: manifest.Namespaces{},
 	}
 }
 
@@ -77,6 +79,9 @@ func (s *snapshot) put(objects ...manifest.Object) {
 		at := address{o.GroupKind(), o.GetNamespace(), o.GetName()}
 		s.byKind[at.kind], s.byName[at] = append(s.byKind[at.kind], o), o
 		s.someNamespace[address{kind: at.kind, name: at.name}] = at.namespace
+		if at.kind == namespaceKind {
+			s.namespaces[at.name] = o.GetLabels()
+		}
 		if o.Source != "" {
 			s.sources[o.String()] = o.Source
 		}

@@ -42,8 +42,10 @@ func (e *exam) requireFeatures(c *canary, key types.NamespacedName, features []s
 	case g.controller == "":
 		return nil // The read that failed has been reported.
 	}
-	if err := g.requireFeatures(features); err != nil {
-		return err
+	for _, name := range features {
+		if !g.advertises(name) {
+			return fmt.Errorf("GatewayClass %s does not list %s in status.supportedFeatures", g.class, name)
+		}
 	}
 	e.needs = append(e.needs, right{"gateways", key.Namespace, key.Name, "get"}, right{"gatewayclasses", "", g.class, "get"})
 	return nil

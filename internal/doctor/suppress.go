@@ -107,7 +107,7 @@ func (d Diagnosis) Suppress(suppressions Suppressions) Diagnosis {
 			})
 		}
 	}
-	return (&exam{Diagnosis: d}).sorted()
+	return d.sorted()
 }
 
 func (d Diagnosis) suppressed() (n int) {

@@ -20,17 +20,8 @@ func (d Diagnosis) Text(least Severity, all bool) string {
 	for _, group := range groups(d.DownTo(least).Findings, all) {
 		f := group[0]
 		line("%s: %s [%s]", f.Severity, f.where(), f.Code)
-		line("    %s", f.Problem)
-		if f.Before != "" {
-			line("    Before: %s", f.Before)
-			line("    After:  %s", f.After)
-		}
-		line("    Fix: %s", f.Remedy)
-		for added := range strings.Lines(f.Lines) {
-			line("        %s", strings.TrimSuffix(added, "\n"))
-		}
-		if f.Suppressed != "" {
-			line("    Suppressed: %s", f.Suppressed)
+		for _, detail := range f.details("After:  ") {
+			line("    %s", detail)
 		}
 		if len(group) > 1 {
 			line("    Likewise (%d): %s", len(group)-1, others(group))
@@ -75,6 +66,25 @@ func (d Diagnosis) differing() int {
 		}
 	}
 	return objects.Len()
+}
+
+// details are the lines that explain a finding, in every format. A terminal's label for After is padded to line up with Before.
+func (f Finding) details(after string) []string {
+	lines := []string{f.Problem}
+	if f.Before != "" {
+		lines = append(lines, "Before: "+f.Before, after+f.After)
+	}
+	lines = append(lines, "Fix: "+f.Remedy)
+	for added := range strings.Lines(f.Lines) {
+		lines = append(lines, "    "+strings.TrimSuffix(added, "\n"))
+	}
+	if f.Suppressed != "" {
+		lines = append(lines, "Suppressed: "+f.Suppressed)
+	}
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return lines
 }
 
 func (f Finding) where() string {

@@ -77,19 +77,6 @@ func Decode[T any](o Object) (*T, error) {
 	return into, nil
 }
 
-// All decodes every object of a kind.
-func All[T any](objects Objects, kind schema.GroupKind) ([]*T, error) {
-	var all []*T
-	for _, o := range objects.Of(kind) {
-		decoded, err := Decode[T](o)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, decoded)
-	}
-	return all, nil
-}
-
 // fault wraps an error once, with the object and its place.
 func (o Object) fault(err error) error {
 	if o.Source == "" {

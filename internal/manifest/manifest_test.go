@@ -77,9 +77,8 @@ func TestEveryWayToWriteTheSameObjects(t *testing.T) {
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(describe(objects)).To(Equal([]string{"stdin:" + tc.service + " Service shop/web", "stdin:" + tc.route + " HTTPRoute edge/web"}))
 			g.Expect(objects.Of(manifest.GatewayAPI("HTTPRoute"))).To(HaveLen(1))
-			services, err := manifest.All[corev1.Service](objects, manifest.Service)
-			g.Expect(err).NotTo(HaveOccurred())
-			g.Expect(services).To(HaveExactElements(HaveField("Spec.Ports", Equal([]corev1.ServicePort{{Port: 80}}))))
+			g.Expect(objects.Of(manifest.Service)).To(HaveExactElements(
+				WithTransform(manifest.Decode[corev1.Service], HaveField("Spec.Ports", Equal([]corev1.ServicePort{{Port: 80}})))))
 		})
 	}
 }
@@ -204,7 +203,7 @@ func TestDecodeNamesTheField(t *testing.T) {
 	g := NewWithT(t)
 	objects, err := read(strings.Replace(service, "80", "http", 1))
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(manifest.All[corev1.Service](objects, manifest.Service)).Error().To(MatchError(MatchRegexp(`^stdin:1: Service shop/web: .*spec\.ports\.port`)))
+	g.Expect(manifest.Decode[corev1.Service](objects[0])).Error().To(MatchError(MatchRegexp(`^stdin:1: Service shop/web: .*spec\.ports\.port`)))
 }
 
 func TestFolders(t *testing.T) {

@@ -26,12 +26,11 @@ type Inventory struct {
 	// Rollouts are those that are meant to use the plugin.
 	Rollouts []Rollout
 
-	objects   manifest.Objects
-	services  map[key]*corev1.Service
-	templates map[key]corev1.PodTemplateSpec
-	gateways  map[key]*gatewayv1.Gateway
-	// namespaces has the labels of those that are in the manifests.
-	namespaces map[string]map[string]string
+	objects    manifest.Objects
+	services   map[key]*corev1.Service
+	templates  map[key]corev1.PodTemplateSpec
+	gateways   map[key]*gatewayv1.Gateway
+	namespaces manifest.Namespaces
 	routes     []*sourceRoute
 	policies   manifest.Objects
 }
@@ -62,7 +61,7 @@ var deployment = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 func NewInventory(objects manifest.Objects) (*Inventory, error) {
 	inv := &Inventory{
 		objects: objects, services: map[key]*corev1.Service{}, templates: map[key]corev1.PodTemplateSpec{},
-		gateways: map[key]*gatewayv1.Gateway{}, namespaces: map[string]map[string]string{},
+		gateways: map[key]*gatewayv1.Gateway{}, namespaces: manifest.Namespaces{},
 	}
 	var errs []error
 	for _, object := range objects {

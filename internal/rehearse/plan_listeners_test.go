@@ -135,3 +135,10 @@ spec: {parentRefs: `+shopParent+`, hostnames: [vault.example.org], rules: [{back
 apiVersion: v1`)...)
 	NewWithT(t).Expect(p.Targets).To(ContainElement(And(HaveField("Request.Host", "vault.example.org.l0.site.test"), HaveField("Request.Secure", false))))
 }
+
+func TestTheCellsListenerStandsForOneWithAGatewaysOwnProtocol(t *testing.T) {
+	g, p := NewWithT(t), shop(t, onEdge(t, shopParent, section("database"), "port: 5432, protocol: TCP", "port: 5432, protocol: example.com/h3")...)
+	g.Expect(p.Routes[0].Refusal).To(BeEmpty())
+	g.Expect(p.Routes[0].Sections).To(HaveExactElements(BeEmpty()))
+	g.Expect(p.Notes).To(ContainElement(ContainSubstring("whose protocol is example.com/h3")))
+}

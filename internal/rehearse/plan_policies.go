@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/internal/manifest"
@@ -27,27 +27,6 @@ var referenceGrant, backendTLSPolicy = manifest.GatewayAPI("ReferenceGrant"), ma
 func isPolicy(kind schema.GroupKind) bool {
 	builtIn := !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io") && kind.Group != gatewayv1.GroupName
 	return !builtIn && kind.Group != manifest.Rollout.Group && !slices.Contains([]string{"Gateway", "GatewayClass", "ListenerSet", "XListenerSet"}, kind.Kind)
-}
-
-// policy is the ways in which gateways' objects say what they apply to.
-type policy struct {
-	Spec struct {
-		TargetRef       *policyTarget    `json:"targetRef"`
-		TargetRefs      []policyTarget   `json:"targetRefs"`
-		TargetSelectors []policySelector `json:"targetSelectors"`
-		// Host is a Service's DNS name, in Istio's DestinationRule.
-		Host string `json:"host"`
-	} `json:"spec"`
-}
-
-type policyTarget struct {
-	Kind      string               `json:"kind"`
-	Namespace *gatewayv1.Namespace `json:"namespace"`
-	Name      gatewayv1.ObjectName `json:"name"`
-}
-
-type policySelector struct {
-	Kind string `json:"kind"`
 }
 
 // adaptPolicies takes the objects that bear on the plan's routes, Services and Gateways, if the cell serves their kinds.
@@ -97,21 +76,16 @@ func (p *planner) applies(object manifest.Object) (applies, toGateway bool) {
 	if object.GroupKind() == referenceGrant {
 		return p.moved[namespace] != "", false
 	}
-	// Another shape under these keys names no target.
-	read, err := manifest.Decode[policy](object)
-	if err != nil {
-		read = &policy{}
-	}
-	for _, target := range append(read.Spec.TargetRefs, ptr.Deref(read.Spec.TargetRef, policyTarget{})) {
-		id := resolve(namespace, target.Namespace, target.Name)
+	policy := object.Policy()
+	for _, target := range policy.Targets {
+		id := key{Namespace: cmp.Or(target.Namespace, namespace), Name: target.Name}
 		applies = applies || p.used[target.Kind+" "+id.String()] || target.Kind == "Service" && p.answerers[id] != ""
 		toGateway = toGateway || target.Kind == "Gateway" && slices.ContainsFunc(p.Routes, func(r *Route) bool { return slices.Contains(r.gateways, id) })
 	}
-	host := append(strings.Split(read.Spec.Host, "."), namespace)
-	return toGateway || applies || p.answerers[key{Namespace: host[1], Name: host[0]}] != "" || p.mentions(object) ||
-		slices.ContainsFunc(p.Routes, func(r *Route) bool {
-			return r.Namespace == namespace && slices.Contains(read.Spec.TargetSelectors, policySelector{string(r.Kind)})
-		}), toGateway
+	for _, selector := range policy.Selectors {
+		applies = applies || slices.ContainsFunc(p.Routes, func(r *Route) bool { return r.Namespace == namespace && string(r.Kind) == selector.Kind })
+	}
+	return toGateway || applies || p.answerers[policy.Service] != "" || p.mentions(object), toGateway
 }
 
 // mentions reports whether a filter names the object, or an annotation under its own domain does, as

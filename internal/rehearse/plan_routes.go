@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/plugin/config"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/framework/feature"
@@ -120,11 +121,7 @@ func listenerOf(route *sourceRoute) string {
 		return ""
 	}
 	parent := route.Spec.ParentRefs[0]
-	return fmt.Sprintf("%s %s %d", resolve(route.Namespace, parent.Namespace, parent.Name), ptr.Deref(parent.SectionName, ""), ptr.Deref(parent.Port, 0))
-}
-
-func resolve(from string, namespace *gatewayv1.Namespace, name gatewayv1.ObjectName) key {
-	return key{Namespace: cmp.Or(string(ptr.Deref(namespace, "")), from), Name: string(name)}
+	return fmt.Sprintf("%s %s %d", manifest.Resolve(route.Namespace, parent.Namespace, parent.Name), ptr.Deref(parent.SectionName, ""), ptr.Deref(parent.Port, 0))
 }
 
 func (p *planner) addRoute(source *sourceRoute) {
@@ -137,7 +134,7 @@ func (p *planner) addRoute(source *sourceRoute) {
 		p.leftOut("%s of %s, which is not in the Gateway API that this release knows", field, r.title)
 	}
 	for _, parent := range r.Spec.ParentRefs {
-		r.gateways = append(r.gateways, resolve(r.Namespace, parent.Namespace, parent.Name))
+		r.gateways = append(r.gateways, manifest.Resolve(r.Namespace, parent.Namespace, parent.Name))
 	}
 	r.Spec.CommonRouteSpec = gatewayv1.CommonRouteSpec{}
 	if needed, needs := routeFeatures[r.Kind]; needs && r.Managed {
@@ -222,7 +219,7 @@ func references(rule *gatewayv1.HTTPRouteRule) []*gatewayv1.BackendObjectReferen
 // holds reports whether a rule in a namespace leads to a Service in the Rollout's.
 func (p *planner) holds(namespace string, rule gatewayv1.HTTPRouteRule, service string) bool {
 	return slices.ContainsFunc(rule.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool {
-		return resolve(namespace, ref.Namespace, ref.Name) == key{Namespace: p.source.Namespace, Name: service}
+		return manifest.Resolve(namespace, ref.Namespace, ref.Name) == key{Namespace: p.source.Namespace, Name: service}
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/suites/framework"
 )
 
@@ -34,7 +35,7 @@ func (p *planner) adaptServices() {
 	for _, r := range p.Routes {
 		for i := range r.Spec.Rules {
 			for _, ref := range references(&r.Spec.Rules[i]) {
-				id := resolve(r.Namespace, ref.Namespace, ref.Name)
+				id := manifest.Resolve(r.Namespace, ref.Namespace, ref.Name)
 				order = appendNew(order, id)
 				// With onDemand no route names the canary Service, which gets the same requests as the stable one.
 				if slices.Contains(rollouts, id) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/trueweight/trueweight/internal/manifest"
 	"github.com/trueweight/trueweight/suites/framework"
 	"github.com/trueweight/trueweight/suites/traffic"
 )
@@ -87,7 +88,7 @@ func (p *planner) findTargets() error {
 		target := Target{Route: r, Own: p.owns(r, r.Spec.Rules[at.Rule]), at: at}
 		p.OnDemand = p.OnDemand || target.Own && !p.holds(r.Namespace, r.Spec.Rules[at.Rule], p.Canary)
 		for _, ref := range r.Spec.Rules[at.Rule].BackendRefs {
-			if p.answerers[resolve(r.Namespace, ref.Namespace, ref.Name)] == p.source.Name {
+			if p.answerers[manifest.Resolve(r.Namespace, ref.Namespace, ref.Name)] == p.source.Name {
 				target.ownWeight += float64(ptr.Deref(ref.Weight, 1))
 			}
 		}
@@ -145,7 +146,7 @@ func (p *planner) others(t Target) (traffic.Split, error) {
 		return nil, errors.New("it redirects")
 	}
 	for _, ref := range rule.BackendRefs {
-		id, weight := resolve(t.Route.Namespace, ref.Namespace, ref.Name), ptr.Deref(ref.Weight, 1)
+		id, weight := manifest.Resolve(t.Route.Namespace, ref.Namespace, ref.Name), ptr.Deref(ref.Weight, 1)
 		switch app := p.answerers[id]; {
 		case weight == 0:
 		case !t.Own || app != p.source.Name:
