@@ -11,6 +11,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/trueweight/trueweight/suites/framework"
+	"github.com/trueweight/trueweight/suites/framework/feature"
 )
 
 const inProgressLabel = "rollouts.argoproj.io/gatewayapi-canary"
@@ -89,7 +90,7 @@ func interference() []Spec {
 			Run:   secondWriter,
 		},
 		{
-			ID: "stale-status-entry", Topic: topic, Seconds: 20,
+			ID: "stale-status-entry", Topic: topic, Needs: []feature.Feature{feature.SharedStatus}, Seconds: 20,
 			Title: "A status entry that a removed parent left on the route holds up no step",
 			Run:   staleStatusEntry,
 		},

@@ -11,6 +11,8 @@ const (
 	pushLag = 250 * time.Millisecond
 	// reloadLag covers Traefik, which writes the status first and reloads at most every 2 s.
 	reloadLag = 2500 * time.Millisecond
+	// warmingLag covers Envoy's wait of 15 s for endpoints that its controller never sends. It takes no cluster meanwhile.
+	warmingLag = 16 * time.Second
 	// cloudLag covers load balancers whose users report 8 to 36 s.
 	cloudLag = 40 * time.Second
 )
@@ -43,7 +45,7 @@ var known = []Profile{
 	},
 	{
 		Name: "Gloo Gateway", Controllers: []string{"solo.io/gloo-gateway"}, Tested: true,
-		Needs:  Needs{RejectsZero: []config.Kind{config.TCPRoute, config.TLSRoute}, Lag: time.Second + pushLag},
+		Needs:  Needs{RejectsZero: []config.Kind{config.TCPRoute, config.TLSRoute}, Lag: time.Second + pushLag, NewServiceLag: warmingLag},
 		Offers: Offers{Mirror: true},
 	},
 	{

@@ -48,6 +48,8 @@ type Needs struct {
 	Lag time.Duration
 	// EndpointLag is how much longer they take to use a Service's new endpoints than to use a weight.
 	EndpointLag time.Duration
+	// NewServiceLag is how long they can take to learn of a Service that was made before its pods, as an experiment's is.
+	NewServiceLag time.Duration
 }
 
 // Offers are the things that a gateway is known to do right.
@@ -98,6 +100,7 @@ func Strictest(profiles ...Profile) Profile {
 			ReportsProgrammed:     all.ReportsProgrammed || p.ReportsProgrammed,
 			Lag:                   max(all.Lag, p.Lag),
 			EndpointLag:           max(all.EndpointLag, p.EndpointLag),
+			NewServiceLag:         max(all.NewServiceLag, p.NewServiceLag),
 		}
 		all.Offers = Offers{
 			Mirror:             all.Mirror && p.Mirror,

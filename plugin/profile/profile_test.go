@@ -56,6 +56,7 @@ func table() string {
 		add(p.FixedOrder, "[keeps rules in their places](#the-order-of-rules)")
 		add(p.HashPolicies, "[restores weights under a hash](#a-consistent-hash)")
 		add(p.EndpointLag > 0, "[waits %s at a promotion](behaviour.md#endpoints)", p.EndpointLag)
+		add(p.NewServiceLag > 0, "[waits %s for an experiment's Services](../providers/gloo/README.md)", p.NewServiceLag)
 		text += fmt.Sprintf("| %s |\n", strings.Join([]string{
 			p.Name, strings.Join(controllers, ", "), yes[p.Tested], p.Lag.String(), mirrors, yes[p.Cookie], yes[p.WholeRoutePolicies], strings.Join(also, ", "),
 		}, " | "))

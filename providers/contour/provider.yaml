@@ -2,7 +2,7 @@
 class: {name: contour, controller: projectcontour.io/gateway-controller}
 features:
   # It ignores a mirror's percentage, and copies every request.
-  - names: [GRPCRoute, HTTPRouteRequestMirror, https-listener, header-regex, route-status, separate-proxy, envoy-proxy, backend-cookie]
+  - names: [GRPCRoute, HTTPRouteRequestMirror, https-listener, header-regex, route-status, shared-status, separate-proxy, envoy-proxy, backend-cookie]
   # It reads these only as v1alpha2, which the standard channel does not serve.
   - {names: [TCPRoute, TLSRoute], channel: experimental}
 # Contour keeps Envoy off the privileged ports in this way.

@@ -1,6 +1,6 @@
 class: {name: envoy, controller: gateway.envoyproxy.io/gatewayclass-controller}
 features:
-  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, https-listener, header-regex, route-status, separate-proxy, envoy-proxy, rule-policies]
+  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, https-listener, header-regex, route-status, shared-status, separate-proxy, envoy-proxy, rule-policies]
   # It reads these only as v1, and silently ignores them on older CRDs.
   - {names: [TLSRoute], gatewayAPI: v1.5}
   - {names: [TCPRoute, UDPRoute], gatewayAPI: v1.6}

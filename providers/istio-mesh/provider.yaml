@@ -3,7 +3,7 @@ class: {name: istio, controller: istio.io/gateway-controller}
 features:
   # The sidecar is reached as an HTTP proxy, which carries no TCP or TLS. A Service has no GatewayClass by which the
   # plugin could know that the mesh sets cookies.
-  - names: [Mesh, GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, header-regex, route-status, separate-proxy]
+  - names: [Mesh, GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, header-regex, route-status, shared-status, separate-proxy]
 helm:
   namespace: istio-system
   releases:

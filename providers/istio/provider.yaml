@@ -1,7 +1,7 @@
 # Istio's ingress gateway, with no mesh.
 class: {name: istio, controller: istio.io/gateway-controller}
 features:
-  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, https-listener, header-regex, route-status, separate-proxy, envoy-proxy, backend-cookie]
+  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, https-listener, header-regex, route-status, shared-status, separate-proxy, envoy-proxy, backend-cookie]
   # It reads these only as v1, and skips older CRDs.
   - {names: [TLSRoute], gatewayAPI: v1.5}
   - {names: [TCPRoute], gatewayAPI: v1.6}

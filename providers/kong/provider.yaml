@@ -4,7 +4,7 @@ class:
   controller: konghq.com/kic-gateway-controller
   annotations: {konghq.com/gatewayclass-unmanaged: "true"}
 features:
-  - names: [https-listener, header-regex, route-status, separate-proxy, header-before-path]
+  - names: [https-listener, header-regex, route-status, shared-status, separate-proxy, header-before-path]
   # Before 3.2 it read GRPCRoute only as v1alpha2, which no bundle from v1.2 serves.
   - {names: [GRPCRoute], since: 3.2}
   # It reads these only as v1alpha2, which the standard channel does not serve.

@@ -1,7 +1,7 @@
 # NGINX Gateway Fabric. The features are those that its source declares.
 class: {name: nginx, controller: gateway.nginx.org/nginx-gateway-controller}
 features:
-  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, https-listener, header-regex, route-status, separate-proxy]
+  - names: [GRPCRoute, HTTPRouteRequestMirror, HTTPRouteRequestPercentageMirror, https-listener, header-regex, route-status, shared-status, separate-proxy]
   - {names: [TCPRoute, TLSRoute, UDPRoute], channel: experimental}
 helm:
   namespace: nginx-gateway

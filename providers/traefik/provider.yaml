@@ -1,6 +1,6 @@
 class: {name: traefik, controller: traefik.io/gateway-controller}
 features:
-  - names: [https-listener]
+  - names: [https-listener, shared-status]
   - {names: [GRPCRoute, header-regex, route-status], since: 3.2}
   - {names: [TCPRoute, TLSRoute], since: 3.2, channel: experimental}
   - {names: [TLSRoute, core-group, idle-backend-status], since: 3.7}

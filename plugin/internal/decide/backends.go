@@ -18,6 +18,8 @@ type endpointQuery struct {
 	service, revision string
 	// only also asks that there be no other pods.
 	only bool
+	// isNew means that the Service has just been made.
+	isNew bool
 }
 
 // endpointStatus answers an endpointQuery.
@@ -106,7 +108,7 @@ func (p *planning) newBackends() []endpointQuery {
 	if p.intent.Split != nil {
 		for _, d := range p.intent.Split.Experiments {
 			if gains(d.Service) {
-				queries = append(queries, endpointQuery{service: d.Service})
+				queries = append(queries, endpointQuery{service: d.Service, isNew: true})
 			}
 		}
 	}
@@ -127,6 +129,8 @@ func (p *planning) waitFor(q endpointQuery) (wait Wait, waits bool) {
 		return Wait{}, false
 	case status.ready && q.only && !p.dynamicStable():
 		wait.Until = status.since.Add(endpointsLead) // As at rest. Meanwhile the next revision may be getting all the traffic.
+	case status.ready && q.isNew:
+		wait.Until = status.since.Add(max(readinessLead, p.Profile.NewServiceLag))
 	case status.ready:
 		wait.Until = status.since.Add(readinessLead)
 	case q.revision != "":

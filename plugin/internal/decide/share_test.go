@@ -188,3 +188,18 @@ func TestAnExperimentsArmsLeaveWithoutACall(t *testing.T) {
 	w.running = nil
 	w.Expect([]bool{weighs("ex-a"), weighs("ex-b"), weighs("canary")}).To(Equal([]bool{false, false, false}))
 }
+
+func TestAnExperimentsNewServicesWaitForTheGatewayToLearnOfThem(t *testing.T) {
+	for controller, wait := range map[string]time.Duration{"example.com/any": 2 * time.Second, "solo.io/gloo-gateway": 16 * time.Second} {
+		w := newWorld(t, `{experiment: {templates: [{name: a, weight: 20}]}}`)
+		w.set("status", "parents", `[{parentRef: {name: gw}, controllerName: %s, conditions: [{type: Accepted, status: "True"}]}]`, controller)
+		w.ro.Status.Canary.CurrentExperiment, w.running = "ex", []string{"a"}
+		w.ready("ex-a", 0)
+		weighsAfter := func(d time.Duration) bool {
+			w.wait(d)
+			w.do(Request{Method: SetWeight, Experiments: []v1alpha1.WeightDestination{{ServiceName: "ex-a", Weight: 20}}})
+			return w.live.Weighs(shop, "ex-a")
+		}
+		w.Expect([]bool{weighsAfter(0), weighsAfter(wait - time.Second), weighsAfter(2 * time.Second)}).To(Equal([]bool{false, false, true}), controller)
+	}
+}

@@ -12,6 +12,7 @@ var absences = map[Feature]string{
 	RouteStatus:        "the gateway does not report which version of a route it serves",
 	SeparateProxy:      "the gateway serves no traffic while its controller is stopped",
 	EnvoyProxy:         "the gateway's proxy is not a single Envoy",
+	SharedStatus:       "the gateway erases other controllers' entries in a route's status",
 	CoreGroup:          `the gateway does not take "core" as a Service's group`,
 	IdleBackendStatus:  "the gateway does not report the faults of a backend whose weight is 0",
 	RulePolicies:       "the gateway has no policies that attach to a rule by name",

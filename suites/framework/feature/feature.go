@@ -27,6 +27,8 @@ const (
 	HeaderRegex Feature = "header-regex"
 	// RouteStatus means that the gateway writes route conditions with observedGeneration.
 	RouteStatus Feature = "route-status"
+	// SharedStatus means that the gateway leaves other controllers' entries in a route's status.
+	SharedStatus Feature = "shared-status"
 	// SeparateProxy means that traffic keeps flowing while the gateway's controller is stopped.
 	SeparateProxy Feature = "separate-proxy"
 	// EnvoyProxy means that the proxy is a single Envoy, which a spec can freeze.
@@ -45,7 +47,7 @@ const (
 
 // Gateway lists the features that depend on the gateway, and that our own specs need.
 func Gateway() []Feature {
-	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HTTPS, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SeparateProxy, CoreGroup, IdleBackendStatus, BackendCookie, RulePolicies, EnvoyProxy, HeaderFirst}
+	return []Feature{GRPCRoute, TCPRoute, TLSRoute, UDPRoute, HTTPS, HeaderRegex, Mirror, MirrorPercent, RouteStatus, SharedStatus, SeparateProxy, CoreGroup, IdleBackendStatus, BackendCookie, RulePolicies, EnvoyProxy, HeaderFirst}
 }
 
 // Features that the Rollouts controller offers to plugins only in some versions.
