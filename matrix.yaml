@@ -277,10 +277,10 @@ knownIssues:
     intermittent: true
     atMost: 33
     features: [Weighted steps and promotion, Other routes stay unharmed]
-    limit: Create no Service anywhere during a canary. New ones can freeze all endpoints for 15 s, so that requests fail or reach the wrong revision.
+    limit: Create or delete no Service anywhere during a canary. That can freeze endpoints for 15 s, so that requests fail or reach the wrong revision.
     reason: >-
-      Gloo sends no endpoints for a Service that has never had a pod, and Envoy waits 15 s for them. If another Service gets
-      pods meanwhile, Gloo withholds every Service's endpoints. With six specs at once, 32 of 52 failed, so the cell runs one at a time.
+      Gloo sends no endpoints for a Service that has no pod, as when it is new or about to go. Envoy waits 15 s for them, and takes
+      no other cluster meanwhile. Gloo changes a cluster with its Service's selector, so a canary's endpoints wait too.
   - specs: [header-matches, header-fidelity, route-in-another-namespace]
     check: matching
     provider: kong

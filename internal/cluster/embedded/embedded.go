@@ -157,7 +157,9 @@ func (c *Cluster) checkMachine(ctx context.Context) error {
 }
 
 // Twin returns another cluster that is prepared as this one is.
-func (c *Cluster) Twin() *Cluster { return &Cluster{Options: c.Options, first: c.first, final: c.final} }
+func (c *Cluster) Twin() *Cluster {
+	return &Cluster{Options: c.Options, first: c.first, final: c.final}
+}
 
 // Start implements cluster.Cluster.
 func (c *Cluster) Start(ctx context.Context) (running cluster.Running, err error) {
