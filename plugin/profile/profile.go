@@ -38,7 +38,8 @@ type Needs struct {
 	MayFreezeOnSharedPods bool
 	// FixedOrder means that a rule which changes its index can fail requests, and hold up other routes.
 	FixedOrder bool
-	// HeaderMayOutrankPath means that with some settings, which no status shows, a match with a header beats one with a longer path.
+	// HeaderMayOutrankPath means that with some settings, which no status shows, a match with a header beats one with a longer path,
+	// and the order of rules breaks no tie.
 	HeaderMayOutrankPath bool
 	// HashPolicies means that a BackendTrafficPolicy with a consistent hash overrides the weights, unless a backend has a filter.
 	HashPolicies bool

@@ -56,6 +56,9 @@ func (v view) isCopy(r, source rule, step Step) bool {
 		}
 	}
 	copies, originals := v.route.matches(r), v.route.matches(source)
+	copies = slices.DeleteFunc(copies, func(m match) bool {
+		return slices.ContainsFunc(m.headers, func(h condition) bool { return h.value == anyClient })
+	})
 	if len(copies) < len(originals) {
 		// This plugin leaves out the matches that no request with the step's headers can meet.
 		headers, _ := headerConditions(step.Headers)

@@ -121,7 +121,7 @@ func (p *planner) headerRules(step Step) ([]added, error) {
 					rule.outranks = append(rule.outranks, r.owner)
 				}
 			}
-			matches = append(matches, narrowed.encode())
+			matches = append(append(matches, narrowed.encode()), p.abovePins(narrowed)...)
 		}
 		if len(matches) == 0 {
 			continue

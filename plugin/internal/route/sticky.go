@@ -15,6 +15,9 @@ const everyone = 1_000_000
 // even where the rule's name and the annotation are gone. Like the annotation, it must stay known to later releases.
 const pinMark = "(?P<trueweight>"
 
+// anyClient matches every value of the pins' header.
+const anyClient = pinMark + ".*)"
+
 // Sticky asks for pins: copies of the source rules that keep each client on one side.
 type Sticky struct {
 	config.Sticky
@@ -154,14 +157,31 @@ func (p *planner) checkPinnable(source rule, header string) error {
 		if i := slices.IndexFunc(rivals, func(r rival) bool { return r.losesToPin(m, narrowed) }); i >= 0 {
 			return fmt.Errorf("the copies of %s would take requests from %s: give that rule a longer path, or let the Rollout drive it too", source, rivals[i].owner)
 		}
-		if by := p.Sticky.By; by != nil && !by.AnyGateway && p.Profile.HeaderMayOutrankPath {
+		if p.ranksByHeaders() {
 			if i := slices.IndexFunc(rivals, func(r rival) bool { return r.losesToHeader(m, narrowed) }); i >= 0 {
-				return fmt.Errorf("the copies of %s would take requests from %s, since by default %s ranks a header above a path: "+
+				return fmt.Errorf("the copies of %s would take requests from %s, since by default %s ranks a header above a path and ignores the order of rules: "+
 					"move that rule to another hostname, or use router_flavor: expressions and set sticky.by.anyGateway: true", source, rivals[i].owner, p.Profile.Name)
 			}
 		}
 	}
 	return nil
+}
+
+// ranksByHeaders reports whether pins may meet a router in which the match with more headers wins, and either of two equal ones.
+func (p *planner) ranksByHeaders() bool {
+	return p.Sticky != nil && p.Sticky.By != nil && !p.Sticky.By.AnyGateway && p.Profile.HeaderMayOutrankPath
+}
+
+// abovePins returns a header rule's match once more, with the pins' header too, where its earlier place would not let it win.
+func (p *planner) abovePins(m match) []object {
+	if !p.ranksByHeaders() || headerIndex(m.headers, p.pinner().header()) >= 0 {
+		return nil
+	}
+	above, _, err := m.withHeaders([]condition{{name: p.pinner().header(), kind: regex, value: anyClient}})
+	if err != nil {
+		return nil // No pin has more headers than one that is at the limit.
+	}
+	return []object{above.encode()}
 }
 
 // losesToPin counts a tie with another route as a loss, since the older route wins it.
@@ -170,7 +190,8 @@ func (r rival) losesToPin(source, narrowed match) bool {
 	return !r.copied && !r.ours && (tied || r.losesTo(source, narrowed))
 }
 
-// losesToHeader is losesToPin where the match with more headers wins, whatever the paths.
+// losesToHeader is losesToPin where the match with more headers wins, whatever the paths, and any tie may be lost.
 func (r rival) losesToHeader(source, narrowed match) bool {
-	return !r.copied && !r.ours && compareRank(r.match, source) > 0 && len(r.headers) < len(narrowed.headers) && narrowed.overlaps(r.match)
+	outranked := compareRank(r.match, source) > 0 && len(r.headers) < len(narrowed.headers)
+	return !r.copied && !r.ours && (outranked || compareRank(narrowed, r.match) == 0) && narrowed.overlaps(r.match)
 }

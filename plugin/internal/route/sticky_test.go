@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"pgregory.net/rapid"
 
 	"github.com/trueweight/trueweight/plugin/config"
@@ -139,19 +140,46 @@ func TestWhereAHeaderMayOutrankAPathPinsTakeNoLongerPath(t *testing.T) {
 	api.setBackends([]object{backend("api", 1)})
 	shared := plainRoute()
 	shared.setRules(append(shared.rules(), api))
+	api = rule{object: api.clone()}
+	api.setChildren("matches", []object{{"headers": []any{map[string]any{"name": "X-Beta", "value": "yes"}}}})
+	tied := plainRoute()
+	tied.setRules(append(tied.rules(), api))
 	for name, c := range map[string]struct {
 		route                      *Route
 		outranks, allowed, refused bool
 	}{
-		"a longer path":   {shared, true, false, true},
-		"no other rule":   {live, true, false, false},
-		"anyGateway":      {shared, true, true, false},
-		"another gateway": {shared, false, false, false},
+		"a longer path":               {shared, true, false, true},
+		"an equal match":              {tied, true, false, true},
+		"one that its place lets win": {tied, false, false, false},
+		"no other rule":               {live, true, false, false},
+		"anyGateway":                  {shared, true, true, false},
+		"another gateway":             {shared, false, false, false},
 	} {
 		intent := Intent{Split: &Split{Max: 100, Canary: 10}, Sticky: &Sticky{Sticky: config.Sticky{By: &config.ClientID{Header: "X-User", AnyGateway: c.allowed}}}}
 		intent.Profile.HeaderMayOutrankPath = c.outranks
 		if planned := Plan(c.route, declaredShop, intent); planned.Unpinned != c.refused {
 			t.Errorf("%s: refused is %t", name, planned.Unpinned)
+		}
+	}
+}
+
+func TestWhereOrderBreaksNoTieAHeaderRuleOutranksThePins(t *testing.T) {
+	steps := []Step{{Name: "testers", Headers: []v1alpha1.HeaderRoutingMatch{{HeaderName: "X-Tester", HeaderValue: &v1alpha1.StringMatch{Exact: "yes"}}}}}
+	for outranks, want := range map[bool][]int{false: {1}, true: {1, 2}} {
+		intent := Intent{Split: &Split{Max: 100, Canary: 10}, Steps: steps, Reached: steps, Sticky: &Sticky{Sticky: config.Sticky{By: &config.ClientID{Header: "X-User"}}}}
+		intent.Profile.HeaderMayOutrankPath = outranks
+		planned := Plan(plainRoute(), declaredShop, intent).Route
+		var headers []int
+		for _, m := range planned.matches(planned.rules()[1]) {
+			headers = append(headers, len(m.headers))
+		}
+		if !slices.Equal(headers, want) {
+			t.Errorf("the header rule's matches have %v headers, want %v", headers, want)
+		}
+		before := len(planned.rules())
+		planned.SetAnnotations(nil)
+		if after := len(Plan(planned, declaredShop, intent).Route.rules()); after != before {
+			t.Errorf("without the annotation, %d rules became %d", before, after)
 		}
 	}
 }
