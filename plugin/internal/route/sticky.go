@@ -157,7 +157,7 @@ func (p *planner) checkPinnable(source rule, header string) error {
 		if i := slices.IndexFunc(rivals, func(r rival) bool { return r.losesToPin(m, narrowed) }); i >= 0 {
 			return fmt.Errorf("the copies of %s would take requests from %s: give that rule a longer path, or let the Rollout drive it too", source, rivals[i].owner)
 		}
-		if p.ranksByHeaders() {
+		if p.ranksByHeaders() && !p.Sticky.By.AnyGateway {
 			if i := slices.IndexFunc(rivals, func(r rival) bool { return r.losesToHeader(m, narrowed) }); i >= 0 {
 				return fmt.Errorf("the copies of %s would take requests from %s, since by default %s ranks a header above a path and ignores the order of rules: "+
 					"move that rule to another hostname, or use router_flavor: expressions and set sticky.by.anyGateway: true", source, rivals[i].owner, p.Profile.Name)
@@ -169,7 +169,7 @@ func (p *planner) checkPinnable(source rule, header string) error {
 
 // ranksByHeaders reports whether pins may meet a router in which the match with more headers wins, and either of two equal ones.
 func (p *planner) ranksByHeaders() bool {
-	return p.Sticky != nil && p.Sticky.By != nil && !p.Sticky.By.AnyGateway && p.Profile.HeaderMayOutrankPath
+	return p.Sticky != nil && p.Sticky.By != nil && p.Profile.HeaderMayOutrankPath
 }
 
 // abovePins returns a header rule's match once more, with the pins' header too, where its earlier place would not let it win.

@@ -166,7 +166,7 @@ func TestWhereAHeaderMayOutrankAPathPinsTakeNoLongerPath(t *testing.T) {
 func TestWhereOrderBreaksNoTieAHeaderRuleOutranksThePins(t *testing.T) {
 	steps := []Step{{Name: "testers", Headers: []v1alpha1.HeaderRoutingMatch{{HeaderName: "X-Tester", HeaderValue: &v1alpha1.StringMatch{Exact: "yes"}}}}}
 	for outranks, want := range map[bool][]int{false: {1}, true: {1, 2}} {
-		intent := Intent{Split: &Split{Max: 100, Canary: 10}, Steps: steps, Reached: steps, Sticky: &Sticky{Sticky: config.Sticky{By: &config.ClientID{Header: "X-User"}}}}
+		intent := Intent{Split: &Split{Max: 100, Canary: 10}, Steps: steps, Reached: steps, Sticky: &Sticky{Sticky: config.Sticky{By: &config.ClientID{Header: "X-User", AnyGateway: true}}}}
 		intent.Profile.HeaderMayOutrankPath = outranks
 		planned := Plan(plainRoute(), declaredShop, intent).Route
 		var headers []int
