@@ -301,4 +301,8 @@ knownIssues:
     limit: gRPC calls follow the weights and are not sticky. The expressions router avoids that.
     reason: With the default router, Kong's controller passes a GRPCRoute's header regex on as plain text, which matches nothing.
 
+setAside:
+  - attempt: 20261231-225032-a0d6e1
+    reason: dynamic-scale-gateway-stopped stopped Kong's controller before it had passed on a pod's removal. The spec now waits for that.
+
 waivers: []

@@ -207,6 +207,8 @@ func dynamicScaleGatewayStopped(e *framework.Env) {
 	app.Deploy("v2")
 	app.ExpectPaused(25)
 	app.AwaitEndpoints(app.StableService, stablePods)
+	// Until its next sync the gateway still has the fourth pod, and would keep it throughout the outage.
+	e.EditNeighbour()
 
 	interrupt(e, target.GatewayController)
 	app.Promote()

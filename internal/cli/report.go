@@ -68,6 +68,8 @@ the exit status: that is the gate's job.`,
 		if err != nil {
 			return err
 		}
+		// The matrix that is built in sets aside this project's attempts, which mean nothing beside other results.
+		merged.SetAside = slices.DeleteFunc(merged.SetAside, func(entry result.SetAside) bool { return source.File == "" && entry.Cell == "" })
 		merged.Docs = *docs
 		return to.write(cmd, merged)
 	}
