@@ -215,7 +215,7 @@ knownIssues:
     reason: >-
       Envoy Gateway gives each rule a cluster of its own, and Envoy takes routes and clusters in separate updates. So a request
       that meets a header rule or a sticky rule just as it is added or removed can get 503.
-  - spec: mirror
+  - specs: [mirror, mirror-or-refusal]
     check: failed-requests
     provider: envoy
     intermittent: true
@@ -304,5 +304,7 @@ knownIssues:
 setAside:
   - attempt: 20261231-225032-a0d6e1
     reason: dynamic-scale-gateway-stopped stopped Kong's controller before it had passed on a pod's removal. The spec now waits for that.
+  - attempt: 20261231-234453-f0c6a9
+    reason: mirror-or-refusal lost one request as Envoy took its mirror rule. That known issue named only the spec mirror, and now names both.
 
 waivers: []
