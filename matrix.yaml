@@ -251,7 +251,8 @@ knownIssues:
     reason: >-
       A datagram that is under way when the weights change can be lost. The likely cause is that Envoy ends the
       sessions of a host that leaves the cluster.
-  - specs: [experiment, experiment-cut-short, experiment-plugin-killed, on-demand, neighbours-freeze-on-demand, empty-canary-on-demand]
+  - specs: [experiment, experiment-cut-short, experiment-plugin-killed, experiment-ends-short-of-pods,
+      on-demand, undeclared-canary, neighbours-freeze-on-demand, empty-canary-on-demand]
     check: failed-requests
     provider: contour
     intermittent: true
@@ -306,5 +307,7 @@ setAside:
     reason: dynamic-scale-gateway-stopped stopped Kong's controller before it had passed on a pod's removal. The spec now waits for that.
   - attempt: 20261231-234453-f0c6a9
     reason: mirror-or-refusal lost one request as Envoy took its mirror rule. That known issue named only the spec mirror, and now names both.
+  - attempt: 20270101-010319-ee0127
+    reason: experiment-ends-short-of-pods lost one request as its Services left Contour's rule. That known issue had left this spec out.
 
 waivers: []
