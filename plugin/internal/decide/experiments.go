@@ -42,7 +42,7 @@ func (c *Call) destinations(given []v1alpha1.WeightDestination) []route.Destinat
 	var list []route.Destination
 	for i, d := range given {
 		if d.ServiceName == "" && len(arms) == len(given) {
-			d.ServiceName = arms[i].Service
+			d.ServiceName, d.Weight = arms[i].Service, int32(arms[i].Weight)
 		}
 		list = append(list, route.Destination{Service: d.ServiceName, Weight: int64(d.Weight)})
 	}
@@ -65,8 +65,11 @@ func (p *planning) chooseArms() (chosen []route.Destination, leave bool) {
 		}
 	}
 	chosen = slices.DeleteFunc(chosen, func(d route.Destination) bool {
+		if d.Service == "" {
+			return p.Repeated // The step that would give the name has passed.
+		}
 		running, err := p.facts.RunningArms()
-		return err == nil && d.Service != "" && !slices.ContainsFunc(arms, func(a arm) bool { return a.Service == d.Service && slices.Contains(running, a.template) })
+		return err == nil && !slices.ContainsFunc(arms, func(a arm) bool { return a.Service == d.Service && slices.Contains(running, a.template) })
 	})
 	return chosen, slices.ContainsFunc(onRoute, func(service string) bool {
 		return !slices.ContainsFunc(chosen, func(d route.Destination) bool { return d.Service == service })
@@ -75,4 +78,23 @@ func (p *planning) chooseArms() (chosen []route.Destination, leave bool) {
 
 func (p *planning) armsOnRoute() []string {
 	return slices.DeleteFunc(p.record.Added(), func(service string) bool { return service == p.Subject.Canary })
+}
+
+// retreatFrom returns the part of a split that the route serves already.
+func (p *planning) retreatFrom(split route.Split, live int64) *route.Split {
+	split.Canary = min(split.Canary, live)
+	split.Experiments = slices.DeleteFunc(slices.Clone(split.Experiments), func(d route.Destination) bool { return !slices.Contains(p.armsOnRoute(), d.Service) })
+	return &split
+}
+
+// retreatIfStuck takes ended arms off a route that cannot go forward, since their pods go whatever holds the Rollout.
+func (p *planning) retreatIfStuck() {
+	if stuck := p.Refused != nil || p.Wait != nil && p.Wait.Cause == causeUnresolved; p.retreat == nil || p.Write || !stuck {
+		return
+	}
+	intent := p.intent
+	intent.Split = p.retreat
+	intent.Steps = slices.DeleteFunc(slices.Clone(intent.Steps), func(s route.Step) bool { return slices.Contains(p.NewSteps, s.Name) })
+	less := route.Plan(p.Live, p.Subject, intent)
+	p.Route, p.SpecChanged, p.Write, p.NewSteps = less.Route, less.SpecChanged, less.Changed, nil
 }

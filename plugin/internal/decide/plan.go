@@ -18,6 +18,8 @@ type planning struct {
 	now    time.Time
 	record route.Record
 	intent route.Intent
+	// retreat is the split to fall back on where an experiment's arms have to leave. It is nil if none has to.
+	retreat *route.Split
 }
 
 // Plan decides what a route should be, and whether to write that now. The steps in denied are left out.
@@ -61,6 +63,7 @@ func (c *Call) Plan(t Target, live *route.Route, history *History, denied map[st
 	p.Write = p.Changed && (p.Refused == nil || !adds || !c.Phase.Forward())
 	p.checkDrift()
 	p.checkBackends()
+	p.retreatIfStuck()
 	if p.stopped() {
 		p.holdForStop()
 	}

@@ -12,7 +12,9 @@ func (p *planning) chooseSplit() {
 	l := p.findLoad()
 	split := p.splitAt(int32(l.weight()))
 	arms, armsLeave := p.chooseArms()
-	split.Experiments = arms
+	if split.Experiments = arms; armsLeave {
+		p.retreat = p.retreatFrom(split, l.live)
+	}
 	switch {
 	case p.Target.Stray && split.Idle():
 		p.warn(reasonRouteReleased, "%s goes back to stable, because %s", p.Target, p.whyStray())

@@ -189,6 +189,43 @@ func TestAnExperimentsArmsLeaveWithoutACall(t *testing.T) {
 	w.Expect([]bool{weighs("ex-a"), weighs("ex-b"), weighs("canary")}).To(Equal([]bool{false, false, false}))
 }
 
+func TestAnEndedExperimentsArmsLeaveWhateverComesNext(t *testing.T) {
+	const experiment = `{experiment: {templates: [{name: a, weight: 20}, {name: b, weight: 20}]}}`
+	// The controller has lost the Services' names.
+	unnamed := Request{Method: SetWeight, Weight: 10, Experiments: []v1alpha1.WeightDestination{{Weight: 20}, {Weight: 20}}}
+	repeated, raise := unnamed, Request{Method: SetWeight, Weight: 50}
+	repeated.Repeated = true
+	for name, c := range map[string]struct {
+		next    string
+		change  func(*world)
+		request Request
+		held    bool
+	}{
+		"no call":            {`{pause: {}}`, unchanged, repeated, false},
+		"another experiment": {`{experiment: {templates: [{name: c, weight: 5}]}}`, func(w *world) { w.ro.Status.Canary.CurrentExperiment = "next" }, repeated, false},
+		"a refused step": {`{experiment: {templates: [{name: c, weight: 5}]}}`, unchanged,
+			Request{Method: SetWeight, Weight: 50, Experiments: []v1alpha1.WeightDestination{{Weight: 5}}}, true},
+		"an unresolved canary": {`{setWeight: 50}`, func(w *world) {
+			w.set("status", "parents", `[{parentRef: {name: gw}, conditions: [{type: Accepted, status: "True", observedGeneration: %[1]d},
+				{type: ResolvedRefs, status: "False", reason: BackendNotFound, message: "no Service canary", observedGeneration: %[1]d}]}]`, w.live.GetGeneration())
+		}, raise, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, `{setWeight: 10}`, experiment, c.next)
+			w.ro.Status.CurrentStepIndex, w.ro.Status.Canary.CurrentExperiment, w.running = new(int32(1)), "ex", []string{"a", "b"}
+			w.do(unnamed)
+			w.Expect(w.live.Weighs(shop, "ex-a")).To(BeTrue())
+
+			w.ro.Status.CurrentStepIndex, w.ro.Status.Canary.CurrentExperiment, w.running = new(int32(2)), "", nil
+			c.change(w)
+			a := w.do(c.request)
+			w.Expect([]bool{w.live.Weighs(shop, "ex-a"), w.live.Weighs(shop, "ex-b")}).To(HaveEach(false))
+			w.Expect(a.share).To(BeNumerically("~", 10))
+			w.Expect(a.err != nil || a.cause() == causeUnresolved).To(Equal(c.held))
+		})
+	}
+}
+
 func TestAnExperimentsNewServicesWaitForTheGatewayToLearnOfThem(t *testing.T) {
 	for controller, wait := range map[string]time.Duration{"example.com/any": 2 * time.Second, "solo.io/gloo-gateway": 16 * time.Second} {
 		w := newWorld(t, `{experiment: {templates: [{name: a, weight: 20}]}}`)
