@@ -156,14 +156,12 @@ func (c *Column) Caveats() (notes Notes) {
 }
 
 // States are the reasons to trust its runs less.
-func (c *Column) States() string { return states(c.entries...) }
-
-func states(entries ...*Entry) string {
+func (c *Column) States() string {
 	var found []string
-	for _, e := range entries {
+	for _, e := range c.entries {
 		for state, holds := range map[string]bool{
 			"outdated": e.Outdated != "", "waived": e.Waived, "interrupted": e.Interrupted, "inconclusive": e.Outcome() == outcome.Inconclusive,
-			"last attempt could not start": e.NotRun != "" && e.Date() != "", "custom settings": !e.Ordinary(),
+			"last attempt could not start": e.NotRun != "" && e.Date() != "", "custom settings": slices.ContainsFunc(c.findings, c.needsCustomSettings),
 		} {
 			if holds {
 				found = append(found, state)
@@ -172,6 +170,13 @@ func states(entries ...*Entry) string {
 	}
 	slices.Sort(found)
 	return strings.Join(slices.Compact(found), ", ")
+}
+
+// needsCustomSettings reports whether no run with ordinary settings bears a finding out.
+func (c *Column) needsCustomSettings(f Finding) bool {
+	return f.ran() && !f.Entry.Ordinary() && !slices.ContainsFunc(c.findings, func(other Finding) bool {
+		return other.Entry.Ordinary() && other.id() == f.id() && other.ran() && other.failed() == f.failed()
+	})
 }
 
 // Marked names the features that have a limit or fail.

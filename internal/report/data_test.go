@@ -158,3 +158,20 @@ func TestWhatIsCommittedKeepsTheRunnersFoldersToItself(t *testing.T) {
 			"--values 'base=b.yaml' --plugin bin/plugin --registry-mirror http://127.0.0.1:5000/mirror"),
 		ContainSubstring("custom settings"), Not(ContainSubstring("/home")), Not(ContainSubstring("secret"))))
 }
+
+func TestCustomSettingsMarkOnlyAVerdictThatRestsOnThem(t *testing.T) {
+	g := NewWithT(t)
+	m, cells := fixtures.Matrix(t)
+	ordinary, custom := fixtures.Passing(cells[0]), fixtures.Passing(cells[0])
+	custom.Cluster, custom.PluginArgs, custom.Started = "kind", []string{"--x"}, custom.Started.Add(time.Hour)
+	states := func() string { return tested(merge(t, m, []*result.Result{ordinary, custom}, nil)).States() }
+	g.Expect(states()).To(BeEmpty())
+
+	whole := ordinary.Specs
+	ordinary.Specs = whole[:1]
+	g.Expect(states()).To(Equal("custom settings"), "only that run has the second spec")
+
+	ordinary.Specs = whole
+	fixtures.Fail(custom)
+	g.Expect(states()).To(Equal("custom settings"), "only that run failed")
+}
