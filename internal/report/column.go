@@ -157,11 +157,18 @@ func (c *Column) Caveats() (notes Notes) {
 
 // States are the reasons to trust its runs less.
 func (c *Column) States() string {
+	return states(slices.ContainsFunc(c.findings, c.needsCustomSettings), c.entries...)
+}
+
+// States are the reasons to trust it less.
+func (e *Entry) States() string { return states(!e.Ordinary(), e) }
+
+func states(custom bool, entries ...*Entry) string {
 	var found []string
-	for _, e := range c.entries {
+	for _, e := range entries {
 		for state, holds := range map[string]bool{
 			"outdated": e.Outdated != "", "waived": e.Waived, "interrupted": e.Interrupted, "inconclusive": e.Outcome() == outcome.Inconclusive,
-			"last attempt could not start": e.NotRun != "" && e.Date() != "", "custom settings": slices.ContainsFunc(c.findings, c.needsCustomSettings),
+			"last attempt could not start": e.NotRun != "" && e.Date() != "", "custom settings": custom,
 		} {
 			if holds {
 				found = append(found, state)

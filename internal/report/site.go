@@ -20,8 +20,8 @@ import (
 var siteTemplates = template.Must(template.New("").Funcs(template.FuncMap{
 	"mark": mark, "join": strings.Join, "split": strings.Split, "chart": newChart, "percent": percent, "oneLine": oneLine, "slug": slug, "list": result.List,
 	"class":   func(o outcome.Outcome) string { return slug(string(o)) },
-	"seconds": seconds, "states": states,
-	"row": func(first, i int) int { return first + 18*i },
+	"seconds": seconds,
+	"row":     func(first, i int) int { return first + 18*i },
 }).ParseFS(templates, "templates/*.html", "templates/*.svg", "templates/*.css"))
 
 // shapes keep an outcome from resting on colour.
