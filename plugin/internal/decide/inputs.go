@@ -40,7 +40,7 @@ func (p *planning) findLoad() load {
 		l.asked = p.unroutedWeight()
 	case back && !p.dynamicStable():
 	case p.Method == SetWeight:
-		l.asked = max(0, min(int64(p.Weight), l.max))
+		l.asked = max(0, min(p.standingWeight(), l.max))
 	case back || !p.replaced():
 		l.asked = had
 	}

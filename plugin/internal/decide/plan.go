@@ -18,7 +18,7 @@ type planning struct {
 	now    time.Time
 	record route.Record
 	intent route.Intent
-	// retreat is the split to fall back on where an experiment's arms have to leave. It is nil if none has to.
+	// retreat is the split to fall back on if the route is stuck. It is nil unless a Service has to lose traffic.
 	retreat *route.Split
 }
 

@@ -12,7 +12,7 @@ func (p *planning) chooseSplit() {
 	l := p.findLoad()
 	split := p.splitAt(int32(l.weight()))
 	arms, armsLeave := p.chooseArms()
-	if split.Experiments = arms; armsLeave {
+	if split.Experiments = arms; armsLeave || split.Canary < l.live {
 		p.retreat = p.retreatFrom(split, l.live)
 	}
 	switch {

@@ -38,8 +38,22 @@ func podsFor(ro *v1alpha1.Rollout, weight int64) int64 {
 }
 
 // stepWeight returns the weight of the last setWeight step that has been reached.
-func (c *Call) stepWeight() int64 {
-	for _, step := range slices.Backward(c.reachedSteps()) {
+func (c *Call) stepWeight() int64 { return lastWeight(c.reachedSteps()) }
+
+// standingWeight returns the request's weight, unless that repeats a step's which the Rollout has since lowered. While
+// stable is short of pods, the controller passes such a step with no call.
+func (c *Call) standingWeight() int64 {
+	reached := c.reachedSteps()
+	repeatsStep := c.Repeated && slices.ContainsFunc(reached, func(step v1alpha1.CanaryStep) bool { return ptr.Deref(step.SetWeight, 0) == c.Weight })
+	if !repeatsStep || c.Phase != Advancing || c.currentStep() == nil {
+		return int64(c.Weight)
+	}
+	// Within a step, the controller asks first for the previous weight.
+	return min(int64(c.Weight), max(lastWeight(reached), lastWeight(reached[:len(reached)-1])))
+}
+
+func lastWeight(steps []v1alpha1.CanaryStep) int64 {
+	for _, step := range slices.Backward(steps) {
 		if setsWeight(step) {
 			return int64(ptr.Deref(step.SetWeight, 0))
 		}
