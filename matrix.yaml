@@ -302,12 +302,4 @@ knownIssues:
     limit: gRPC calls follow the weights and are not sticky. The expressions router avoids that.
     reason: With the default router, Kong's controller passes a GRPCRoute's header regex on as plain text, which matches nothing.
 
-setAside:
-  - attempt: 20261231-225032-a0d6e1
-    reason: dynamic-scale-gateway-stopped stopped Kong's controller before it had passed on a pod's removal. The spec now waits for that.
-  - attempt: 20261231-234453-f0c6a9
-    reason: mirror-or-refusal lost one request as Envoy took its mirror rule. That known issue named only the spec mirror, and now names both.
-  - attempt: 20270101-010319-ee0127
-    reason: experiment-ends-short-of-pods lost one request as its Services left Contour's rule. That known issue had left this spec out.
-
 waivers: []
