@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +42,7 @@ Exit status: 0 if every Rollout passes on B, 1 if one fails there or doctor find
 		return doctorFirst(cmd, plans[1], func() error {
 			var sides [2]*report.Entry
 			for i, settings := range [][]string{*from, *to} {
+				plans[i].Result.Started = time.Now().UTC() // Both were planned before the first one ran.
 				r, err := plans[i].Launch(cmd.Context(), os.Stderr, os.Stderr)
 				if sides[i] = (&report.Entry{Name: strings.Join(settings, " "), Result: r}); r == nil || r.NotRun != "" || r.Interrupted {
 					return fmt.Errorf("on %s: %w", sides[i].Name, err)
