@@ -139,7 +139,13 @@ func (c *Column) Dates() string {
 
 // RanOn names the cluster types and versions of its runs.
 func (c *Column) RanOn() string {
-	all := func(name func(*Entry) string) string { return strings.Join(once(c.runs(), name), " and ") }
+	all := func(name func(*Entry) string) string {
+		names := once(c.runs(), name)
+		if last := len(names) - 1; last > 1 {
+			names = []string{strings.Join(names[:last], ", "), names[last]}
+		}
+		return strings.Join(names, " and ")
+	}
 	return fmt.Sprintf("%s cluster; %s CRDs; Rollouts %s; Kubernetes %s",
 		all(func(e *Entry) string { return e.Cluster }), all(func(e *Entry) string { return string(e.Cell.Channel) }),
 		all(func(e *Entry) string { return e.Cell.Rollouts.Version }), all(func(e *Entry) string { return e.Cell.Kubernetes.Version }))

@@ -248,3 +248,14 @@ func TestAnInconclusiveRunIsNoRegressionAndNoPass(t *testing.T) {
 	g.Expect(merged.Regressions).To(BeEmpty())
 	g.Expect(markdown(t, merged)).To(ContainSubstring("?\u00a0inconclusive (1 spec)"))
 }
+
+func TestMarkdownListsEveryVersionThatAGatewayRanOn(t *testing.T) {
+	m, cells := fixtures.Matrix(t)
+	var results []*result.Result
+	for _, version := range []string{"v1.10.1", "v1.10.2", "v1.10.3"} {
+		cell := cells[0]
+		cell.Rollouts.Version = version
+		results = append(results, fixtures.Passing(cell))
+	}
+	NewWithT(t).Expect(markdown(t, merge(t, m, results, nil))).To(ContainSubstring("; Rollouts v1.10.1, v1.10.2 and v1.10.3; "))
+}
